@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Each tool with pins that clash with ours gets an environment of its own.
+SAM := .venv-sam/bin/sam
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+# Nothing here may reach for real AWS credentials or send telemetry.
+export AWS_EC2_METADATA_DISABLED := true
+export AWS_ACCESS_KEY_ID := testing
+export AWS_SECRET_ACCESS_KEY := testing
+export AWS_DEFAULT_REGION := us-east-1
+export SAM_CLI_TELEMETRY := 0
+
+.PHONY: setup tools demo test lint pins
+
+setup: .venv/installed
+
+.venv/installed: requirements/dev.txt pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet "$$(grep '^uv==' requirements/dev.txt)"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements/dev.txt
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation -e .
+	touch $@
+
+.venv-%/installed: requirements/%.txt | setup
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-$*
+	$(BIN)/uv pip install --quiet --python .venv-$*/bin/python -r $<
+	touch $@
+
+tools: .venv-sam/installed
+
+demo: setup
+	@$(BIN)/proofscan demo
+
+lint: setup tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(SAM) validate --lint --region us-east-1
+
+test: lint
+	$(BIN)/pytest -n auto --dist loadfile
+
+pins:
+	$(PIN) pyproject.toml --extra local --group dev -o requirements/dev.txt
+	$(PIN) pyproject.toml --extra service -c requirements/dev.txt -o requirements/layer.txt
+	$(PIN) requirements/sam.in -o requirements/sam.txt

@@ -1,0 +1,1 @@
+"""Tables, objects, queues, executions and secrets."""

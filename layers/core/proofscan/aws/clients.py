@@ -1,0 +1,68 @@
+"""boto3 clients, made on first use and shared between threads."""
+
+import threading
+from functools import cache
+from typing import TYPE_CHECKING, Any, cast
+
+import boto3
+from botocore.config import Config
+
+if TYPE_CHECKING:
+    from mypy_boto3_dynamodb import DynamoDBClient
+    from mypy_boto3_kms import KMSClient
+    from mypy_boto3_s3 import S3Client
+    from mypy_boto3_secretsmanager import SecretsManagerClient
+    from mypy_boto3_sqs import SQSClient
+    from mypy_boto3_stepfunctions import SFNClient
+
+# botocore's own 60 s read timeout would outlast API Gateway's 29 s.
+_CONFIG = Config(
+    connect_timeout=3,
+    read_timeout=10,
+    retries={"mode": "standard", "total_max_attempts": 5},
+    max_pool_connections=64,
+)
+# A boto3 session is not safe to share while it creates a client.
+_creating = threading.Lock()
+
+
+@cache
+def session() -> boto3.Session:
+    return boto3.Session()
+
+
+@cache
+def client(service: str) -> Any:
+    config = _CONFIG.merge(Config(signature_version="s3v4")) if service == "s3" else _CONFIG
+    with _creating:
+        return cast("Any", session()).client(service, config=config)
+
+
+def forget_clients() -> None:
+    """For a process that has changed its AWS endpoint or credentials."""
+    client.cache_clear()
+    session.cache_clear()
+
+
+def dynamodb() -> "DynamoDBClient":
+    return cast("DynamoDBClient", client("dynamodb"))
+
+
+def s3() -> "S3Client":
+    return cast("S3Client", client("s3"))
+
+
+def sqs() -> "SQSClient":
+    return cast("SQSClient", client("sqs"))
+
+
+def kms() -> "KMSClient":
+    return cast("KMSClient", client("kms"))
+
+
+def secrets_manager() -> "SecretsManagerClient":
+    return cast("SecretsManagerClient", client("secretsmanager"))
+
+
+def step_functions() -> "SFNClient":
+    return cast("SFNClient", client("stepfunctions"))

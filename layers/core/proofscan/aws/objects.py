@@ -1,0 +1,32 @@
+"""The S3 bucket. The first segment of a key decides who may use the object and when it expires."""
+
+from botocore.exceptions import ClientError
+
+from proofscan.aws import clients
+from proofscan.model.settings import settings
+
+
+def put_object(key: str, body: bytes, content_type: str = "application/octet-stream") -> None:
+    clients.s3().put_object(Bucket=settings().bucket, Key=key, Body=body, ContentType=content_type)
+
+
+def get_object(key: str) -> bytes | None:
+    try:
+        return clients.s3().get_object(Bucket=settings().bucket, Key=key)["Body"].read()
+    except ClientError as error:
+        if error.response["Error"]["Code"] == "NoSuchKey":
+            return None
+        raise
+
+
+def delete_object(key: str) -> None:
+    clients.s3().delete_object(Bucket=settings().bucket, Key=key)
+
+
+def download_url(key: str, filename: str, seconds: int = 300) -> str:
+    parameters = {
+        "Bucket": settings().bucket,
+        "Key": key,
+        "ResponseContentDisposition": f'attachment; filename="{filename}"',
+    }
+    return clients.s3().generate_presigned_url("get_object", parameters, ExpiresIn=seconds)

@@ -1,0 +1,1 @@
+"""The scanner. It saves nothing and knows no cloud."""

@@ -1,0 +1,1 @@
+"""One folder per feature: its routes, models and store."""

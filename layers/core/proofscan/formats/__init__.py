@@ -1,0 +1,1 @@
+"""A report, rendered for people and for CI platforms."""

@@ -1,0 +1,1 @@
+"""Settings, errors, and the shapes of scans, findings and reports."""

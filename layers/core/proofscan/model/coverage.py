@@ -1,0 +1,48 @@
+"""What a scan did and did not test."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class CoverageStatus(StrEnum):
+    TESTED = "tested"
+    BLOCKED = "blocked"
+    SKIPPED = "skipped"
+    ERRORED = "errored"
+
+
+class ParameterCoverage(BaseModel):
+    name: str
+    location: str
+    status: CoverageStatus
+    reason: str | None = None
+
+
+class RouteCoverage(BaseModel):
+    method: str
+    route: str
+    url: str
+    status: CoverageStatus
+    reason: str | None = None
+    answered_2xx: bool = False
+    parameters: list[ParameterCoverage] = []
+
+
+class CheckCoverage(BaseModel):
+    check_id: str
+    status: Literal["ran", "partial", "skipped"] = Field(
+        description="`ran`: to its end on every subject, of which there was at least one."
+    )
+    subjects: int = 0
+    reason: str | None = None
+
+
+class Coverage(BaseModel):
+    requests: int = 0
+    scope: list[str] = []
+    authenticated: bool = False
+    routes: list[RouteCoverage] = []
+    checks: list[CheckCoverage] = []
+    notes: list[str] = Field([], description="Limits reached, traps, cut answers and the like.")

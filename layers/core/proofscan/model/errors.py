@@ -1,0 +1,103 @@
+"""The one error family. The API maps it to HTTP and the CLI to exit codes, each in one place."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+from pydantic import BaseModel
+
+
+class FieldError(BaseModel):
+    field: str
+    message: str
+
+
+class ErrorBody(BaseModel):
+    detail: str
+    code: str
+    errors: list[FieldError] | None = None
+
+
+class ProofscanError(Exception):
+    """An error whose `detail` is safe to show to the caller."""
+
+    status: ClassVar[int] = 500
+    default_code: ClassVar[str] = "internal_error"
+
+    def __init__(self, detail: str, *, code: str | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.default_code
+
+    def body(self) -> ErrorBody:
+        return ErrorBody(detail=self.detail, code=self.code)
+
+
+class NotAuthenticatedError(ProofscanError):
+    status = 401
+    default_code = "not_authenticated"
+
+
+class ForbiddenError(ProofscanError):
+    status = 403
+    default_code = "forbidden"
+
+
+class NotFoundError(ProofscanError):
+    status = 404
+    default_code = "not_found"
+
+
+class ConflictError(ProofscanError):
+    status = 409
+    default_code = "conflict"
+
+
+class TooLargeError(ProofscanError):
+    status = 413
+    default_code = "too_large"
+
+
+class InvalidInputError(ProofscanError):
+    status = 422
+    default_code = "invalid_input"
+
+    def __init__(self, field: str, message: str, *, code: str | None = None) -> None:
+        super().__init__(f"{field}: {message}", code=code)
+        self.errors = [FieldError(field=field, message=message)]
+
+    @classmethod
+    def from_validation(cls, problems: Iterable[Mapping[str, Any]]) -> "InvalidInputError":
+        """Name each field of a pydantic failure, leaving out the input: it may be a secret."""
+        errors = [
+            FieldError(
+                field=_printable(".".join(map(str, problem["loc"]))) or "body",
+                message=_printable(problem["msg"].removeprefix("Value error, ")),
+            )
+            for problem in problems
+        ]
+        error = cls(errors[0].field, errors[0].message)
+        error.errors = errors
+        error.detail = "; ".join(f"{each.field}: {each.message}" for each in errors[:5])
+        error.args = (error.detail,)
+        return error
+
+    def body(self) -> ErrorBody:
+        return ErrorBody(detail=self.detail, code=self.code, errors=self.errors)
+
+
+class RateLimitedError(ProofscanError):
+    status = 429
+    default_code = "rate_limited"
+
+    def __init__(self, detail: str, *, retry_after: int, code: str | None = None) -> None:
+        super().__init__(detail, code=code)
+        self.retry_after = max(1, retry_after)
+
+
+class UnavailableError(ProofscanError):
+    status = 503
+    default_code = "unavailable"
+
+
+def _printable(text: str) -> str:
+    return text[:300].encode(errors="backslashreplace").decode()

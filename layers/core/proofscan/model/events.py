@@ -1,0 +1,48 @@
+"""The data of each event in a scan's stream."""
+
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel
+
+from proofscan.model.finding import AttackChain, FindingSummary, Totals
+from proofscan.model.vocabulary import Depth, Phase, ScanStatus, Verdict
+
+
+class Start(BaseModel):
+    event: ClassVar[str] = "start"
+    scan_id: str
+    target: str
+    depth: Depth
+    phases: list[Phase]
+
+
+class ToolStatus(BaseModel):
+    event: ClassVar[str] = "tool_status"
+    phase: Phase
+    tool: str
+    status: Literal["running", "done", "skipped", "failed"]
+    done: int = 0
+    total: int = 0
+
+
+class Findings(BaseModel):
+    """All findings so far."""
+
+    event: ClassVar[str] = "findings"
+    findings: list[FindingSummary]
+
+
+class Complete(BaseModel):
+    event: ClassVar[str] = "complete"
+    scan_id: str
+    status: ScanStatus
+    reason: str | None
+    verdict: Verdict
+    total_findings: int
+    severity_counts: Totals
+    risk_score: int
+    phases_completed: list[Phase]
+    attack_chains: list[AttackChain]
+
+
+StreamEvent = Start | ToolStatus | Findings | Complete

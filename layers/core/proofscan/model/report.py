@@ -1,0 +1,71 @@
+"""The report: the same from the service and from a direct scan."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from proofscan.model.clock import Timestamp, now
+from proofscan.model.coverage import Coverage
+from proofscan.model.finding import AttackChain, Finding, Totals, worst_first
+from proofscan.model.request import ScanRequest
+from proofscan.model.result import ScanResult
+from proofscan.model.risk import risk_score
+from proofscan.model.verdict import GatePolicy
+from proofscan.model.vocabulary import Depth, Phase, ScanStatus, Verdict
+
+
+class Report(BaseModel):
+    format_version: int = 1
+    scan_id: str
+    target: str
+    project: str
+    depth: Depth
+    labels: dict[str, str] = {}
+    status: ScanStatus
+    reason: str | None = Field(None, description="Why the scan did not complete; what to change.")
+    verdict: Verdict
+    gate: GatePolicy = GatePolicy()
+    started_at: Timestamp
+    finished_at: Timestamp | None = None
+    phases_completed: list[Phase] = []
+    totals: Totals = Totals()
+    risk_score: int = 0
+    findings: list[Finding] = []
+    attack_chains: list[AttackChain] = []
+    coverage: Coverage = Coverage()
+
+    @property
+    def blocking_findings(self) -> list[Finding]:
+        return self.gate.blocking(self.findings)
+
+
+def build_report(
+    scan_id: str,
+    request: ScanRequest,
+    result: ScanResult,
+    started_at: datetime,
+    stopped_as: ScanStatus | None = None,
+) -> Report:
+    """`stopped_as` is the status of a scan that was cancelled or failed rather than run out."""
+    ran_out = ScanStatus.INCOMPLETE if result.incomplete_reason else ScanStatus.COMPLETED
+    status = stopped_as or ran_out
+    gate = GatePolicy.of(request)
+    return Report(
+        scan_id=scan_id,
+        target=request.target,
+        project=request.project_name,
+        depth=request.depth,
+        labels=request.labels,
+        status=status,
+        reason=result.incomplete_reason,
+        verdict=gate.verdict(status, result.findings),
+        gate=gate,
+        started_at=started_at,
+        finished_at=now(),
+        phases_completed=result.phases_completed,
+        totals=Totals.of(result.findings),
+        risk_score=risk_score(result.findings, result.attack_chains),
+        findings=sorted(result.findings, key=worst_first),
+        attack_chains=result.attack_chains,
+        coverage=result.coverage,
+    )

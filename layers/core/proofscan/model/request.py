@@ -1,0 +1,85 @@
+"""What a caller asks of a scan."""
+
+import ssl
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from proofscan.model.credentials import HeaderName, HeaderValue, TargetAuth
+from proofscan.model.inputs import Input, Name
+from proofscan.model.urls import HttpUrl, OriginUrl, origin_of
+from proofscan.model.vocabulary import Depth, FailOn, Verdict
+
+LONGEST_SCAN_SECONDS = 4 * 3600
+LONGEST_WAIT_SECONDS = 13 * 60
+
+
+def _pem_certificates(text: str) -> str:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, TypeError, ValueError):
+        raise ValueError("must be one or more certificates in PEM form") from None
+    return text
+
+
+CaCertificate = Annotated[
+    str, StringConstraints(max_length=400_000), AfterValidator(_pem_certificates)
+]
+Headers = Annotated[dict[HeaderName, HeaderValue], Field(max_length=30)]
+Labels = Annotated[dict[Name, Name], Field(max_length=20)]
+
+
+class ScanSettings(Input):
+    """Everything about a scan but its target."""
+
+    depth: Depth = Depth.STANDARD
+    auth: TargetAuth | None = None
+    second_auth: TargetAuth | None = Field(None, description="A second user, for access checks.")
+    spec_url: HttpUrl | None = Field(None, description="Where to fetch an OpenAPI document.")
+    spec: str | dict[str, Any] | None = Field(
+        None, repr=False, description="An OpenAPI document, as text or as an object."
+    )
+    exclude: list[Name] = Field([], max_length=100, description="Path patterns to leave alone.")
+    extra_origins: list[OriginUrl] = Field([], max_length=10)
+    headers: Headers = Field({}, repr=False, description="Sent on every in-scope request.")
+    ca_certificate: CaCertificate | None = Field(None, repr=False)
+    verify_tls: bool = True
+    logged_in_url: HttpUrl | None = Field(
+        None, description="Answers differently with and without the credentials."
+    )
+    read_only: bool = Field(False, description="Send GET, HEAD and OPTIONS only.")
+    time_budget_seconds: int | None = Field(None, ge=1, le=LONGEST_SCAN_SECONDS)
+    rate_limit: int = Field(100, ge=0, le=10_000, description="Requests a second; 0: no limit.")
+    checks: list[Name] | None = Field(
+        None, min_length=1, max_length=100, description="Run only these checks."
+    )
+    fail_on: FailOn = FailOn.HIGH
+    on_incomplete: Verdict = Verdict.FAIL
+    new_only: bool = Field(False, description="Only findings absent from the baseline can fail.")
+    project: Name | None = Field(None, description="Defaults to the target's origin.")
+    labels: Labels = {}
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        if self.spec is not None and self.spec_url:
+            raise ValueError("give spec or spec_url, not both")
+        if self.second_auth and not self.auth:
+            raise ValueError("second_auth needs auth")
+        return self
+
+    def secrets(self) -> list[str]:
+        """Every value that must be masked wherever a request is shown."""
+        logins = [auth for auth in (self.auth, self.second_auth) if auth]
+        return [*self.headers.values(), *(value for auth in logins for value in auth.secrets())]
+
+
+class ScanRequest(ScanSettings):
+    target: HttpUrl
+
+    @property
+    def origin(self) -> str:
+        return str(origin_of(self.target))
+
+    @property
+    def project_name(self) -> str:
+        return self.project or self.origin

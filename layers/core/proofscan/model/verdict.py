@@ -1,0 +1,46 @@
+"""Whether a scan lets a build through."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from proofscan.model.finding import FindingSummary
+from proofscan.model.request import ScanSettings
+from proofscan.model.vocabulary import FailOn, FindingState, ScanStatus, Severity, Verdict
+
+F = TypeVar("F", bound=FindingSummary)
+
+_SET_ASIDE = (FindingState.ACCEPTED, FindingState.FALSE_POSITIVE)
+
+
+class GatePolicy(BaseModel, frozen=True):
+    fail_on: FailOn = FailOn.HIGH
+    on_incomplete: Verdict = Verdict.FAIL
+    new_only: bool = False
+
+    @classmethod
+    def of(cls, scan: ScanSettings) -> "GatePolicy":
+        return cls(fail_on=scan.fail_on, on_incomplete=scan.on_incomplete, new_only=scan.new_only)
+
+    def blocking(self, findings: Iterable[F]) -> list[F]:
+        if self.fail_on is FailOn.NEVER:
+            return []
+        threshold = Severity(self.fail_on.value).rank
+        return [
+            finding
+            for finding in findings
+            if finding.confirmed
+            and finding.severity.rank >= threshold
+            and finding.state not in _SET_ASIDE
+            and (finding.new or not self.new_only)
+        ]
+
+    def verdict(self, status: ScanStatus, findings: Iterable[FindingSummary]) -> Verdict:
+        if not status.final:
+            return Verdict.FAIL
+        if self.fail_on is FailOn.NEVER:
+            return Verdict.PASS
+        if self.blocking(findings):
+            return Verdict.FAIL
+        return Verdict.PASS if status is ScanStatus.COMPLETED else self.on_incomplete

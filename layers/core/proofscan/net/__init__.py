@@ -1,0 +1,1 @@
+"""The address policy and the only outbound HTTP client."""

@@ -1,0 +1,166 @@
+"""The only outbound HTTP client. It follows no redirect, keeps no cookie and uses no proxy.
+
+It is bare aiohttp rather than httpx because probes need paths sent unnormalized, and httpx
+decompresses without a bound. Import it where it is used: aiohttp is slow to import.
+"""
+
+import asyncio
+import socket
+import time
+from typing import Self
+from urllib.parse import urlsplit
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
+
+from proofscan import __version__
+from proofscan.model.urls import Origin, origin_of
+from proofscan.net import errors
+from proofscan.net.addresses import parse_address
+from proofscan.net.decoding import ACCEPTED_ENCODINGS, BodyDecoder, CorruptBodyError
+from proofscan.net.messages import Request, Response
+from proofscan.net.policy import AddressPolicy
+from proofscan.net.tls import TlsOptions
+
+USER_AGENT = f"Proofscan/{__version__} (authorized security scan)"
+RESPONSE_SECONDS = 15.0
+RESPONSE_BYTES = 2 * 1024 * 1024
+_HEADER_BYTES = 64 * 1024
+
+
+class _VettingResolver(AbstractResolver):
+    def __init__(self, policy: AddressPolicy) -> None:
+        self._policy = policy
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        return [
+            ResolveResult(
+                hostname=host,
+                host=str(address),
+                port=port,
+                family=socket.AF_INET6 if address.version == 6 else socket.AF_INET,
+                proto=0,
+                flags=socket.AI_NUMERICHOST,
+            )
+            for address in await self._policy.vet(host, port)
+        ]
+
+    async def close(self) -> None:
+        """The policy holds nothing open."""
+
+
+class HttpClient:
+    """Create it inside the event loop that uses it, with `async with`."""
+
+    def __init__(
+        self, policy: AddressPolicy, tls: TlsOptions | None = None, connections: int = 64
+    ) -> None:
+        self._policy = policy
+        self._tls = tls or TlsOptions()
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                resolver=_VettingResolver(policy),
+                limit=connections,
+                socket_factory=lambda info: policy.connector(info[4][0], int(info[4][1])),
+            ),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": USER_AGENT, "Accept-Encoding": ACCEPTED_ENCODINGS},
+            skip_auto_headers=("Content-Type",),
+            timeout=aiohttp.ClientTimeout(total=None),
+            auto_decompress=False,
+            trust_env=False,
+            max_line_size=_HEADER_BYTES,
+            max_field_size=_HEADER_BYTES,
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def send(
+        self, request: Request, timeout: float = RESPONSE_SECONDS, max_bytes: int = RESPONSE_BYTES
+    ) -> Response:
+        """Raises a `NetError` until the headers have come; after that, trouble cuts the body."""
+        started = time.monotonic()
+        deadline = asyncio.get_running_loop().time() + timeout
+        answer = await self._start(request, deadline)
+        try:
+            body, cut = await _read_body(answer, deadline, max_bytes)
+        except BaseException:
+            answer.close()
+            raise
+        if cut:
+            answer.close()
+        else:
+            answer.release()
+        headers = tuple(
+            (name.decode("latin-1"), value.decode(errors="replace"))
+            for name, value in answer.raw_headers
+        )
+        return Response(answer.status, headers, body, time.monotonic() - started, cut)
+
+    async def _start(self, request: Request, deadline: float) -> aiohttp.ClientResponse:
+        try:
+            origin = origin_of(request.url)
+        except ValueError as error:
+            raise errors.AddressRefusedError(f"the URL {error}") from None
+        # aiohttp asks no resolver about a literal.
+        if parse_address(origin.host):
+            await self._policy.vet(origin.host, origin.port)
+        parts = urlsplit(request.url)
+        query = f"?{parts.query}" if parts.query else ""
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await self._session.request(
+                    request.method,
+                    URL(f"{origin}{parts.path or '/'}{query}", encoded=True),
+                    headers=request.headers,
+                    data=request.body,
+                    allow_redirects=False,
+                    ssl=self._tls.context() if origin.scheme == "https" else True,
+                )
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise _explain(error, origin) from None
+
+
+def _explain(error: Exception, origin: Origin) -> errors.NetError:
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            cause = getattr(error.certificate_error, "verify_message", "not trusted")
+            return errors.UntrustedCertificateError(
+                f"the certificate of {origin} is not trusted: {cause}"
+            )
+        case aiohttp.ClientSSLError():
+            return errors.TlsError(f"the TLS handshake with {origin} failed")
+        case aiohttp.ClientConnectorError():
+            return errors.UnreachableError(f"could not connect to {origin}")
+        case TimeoutError():
+            return errors.NoAnswerError(f"{origin} did not answer in time")
+        case ValueError():
+            return errors.UnsendableError(f"a request to {origin} is not valid HTTP")
+    return errors.DroppedError(f"{origin} dropped the connection or did not speak HTTP")
+
+
+async def _read_body(
+    answer: aiohttp.ClientResponse, deadline: float, max_bytes: int
+) -> tuple[bytes, str | None]:
+    decoder = BodyDecoder(answer.headers.get("Content-Encoding", ""))
+    body = bytearray()
+    try:
+        async with asyncio.timeout_at(deadline):
+            async for chunk in answer.content.iter_any():
+                body += decoder.feed(chunk, max_bytes + 1 - len(body))
+                if len(body) > max_bytes:
+                    return bytes(body[:max_bytes]), f"larger than {max_bytes:,} bytes"
+    except TimeoutError:
+        return bytes(body), "not finished in time"
+    except CorruptBodyError:
+        return bytes(body), "corrupt compression"
+    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
+        return bytes(body), "connection dropped"
+    return bytes(body), None
