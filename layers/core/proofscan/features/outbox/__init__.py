@@ -1,0 +1,1 @@
+"""Events, committed with the change that caused them and dispatched later."""
