@@ -1,0 +1,165 @@
+"""The sentences that every format shares, so that no two can describe a scan differently.
+
+What comes back still holds the target's text: each format escapes it in its own way.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from proofscan.model.coverage import Coverage, CoverageStatus
+from proofscan.model.finding import Exchange, Finding, FindingSummary, Totals
+from proofscan.model.report import Report
+from proofscan.model.vocabulary import FailOn, FindingState, ScanStatus, Severity, Verdict
+
+PRODUCT = "Proofscan"
+WORST_FIRST = tuple(reversed(Severity))
+
+_HOW_IT_ENDED = {
+    ScanStatus.QUEUED: "Incomplete scan (still queued)",
+    ScanStatus.RUNNING: "Incomplete scan (still running)",
+    ScanStatus.INCOMPLETE: "Incomplete scan",
+    ScanStatus.FAILED: "Incomplete scan (failed)",
+    ScanStatus.CANCELLED: "Incomplete scan (cancelled)",
+}
+
+
+class Gap(NamedTuple):
+    """Something that the scan knew of and did not test to the end."""
+
+    subject: str
+    status: str
+    reason: str
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def moment(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def duration_seconds(report: Report) -> float:
+    return max(0, ((report.finished_at or report.started_at) - report.started_at).total_seconds())
+
+
+def duration(report: Report) -> str:
+    seconds = duration_seconds(report)
+    if seconds < 59.5:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return "{} min {} s".format(*divmod(round(seconds), 60))
+
+
+def incomplete_notice(report: Report) -> str | None:
+    if report.status is ScanStatus.COMPLETED:
+        return None
+    reason = f": {report.reason.rstrip('.')}" if report.reason else ""
+    return f"{_HOW_IT_ENDED[report.status]}{reason}. Flaws may exist that are not reported here."
+
+
+def verdict_reason(report: Report) -> str:
+    gate = report.gate
+    if gate.fail_on is FailOn.NEVER and report.verdict is Verdict.PASS:
+        return "The threshold is set to never fail."
+    kind = "new confirmed finding" if gate.new_only else "confirmed finding"
+    if blocking := len(report.blocking_findings):
+        return f"{counted(blocking, kind)} at or above {gate.fail_on}."
+    if report.status is ScanStatus.COMPLETED:
+        return f"No {kind} at or above {gate.fail_on} is open."
+    if report.verdict is Verdict.PASS:
+        return "The scan did not complete, and incomplete scans are set to pass."
+    return "The scan did not complete, so it cannot count as a pass."
+
+
+def severity_counts(totals: Totals) -> list[tuple[Severity, int]]:
+    return [(severity, getattr(totals, severity.value)) for severity in WORST_FIRST]
+
+
+def place(finding: FindingSummary) -> str:
+    """`GET /search, query parameter q`"""
+    route = f"{finding.method} {finding.route}"
+    if finding.parameter is None:
+        return route
+    kind = f"{finding.location} parameter" if finding.location else "parameter"
+    return f"{route}, {kind} {finding.parameter}"
+
+
+def standing(finding: FindingSummary) -> list[str]:
+    """The words that qualify a finding: how sure it is and what has become of it."""
+    words = [finding.confidence.value]
+    if finding.state is not FindingState.OPEN:
+        words.append(finding.state.value.replace("_", " "))
+    return [*words, "regressed"] if finding.regressed else words
+
+
+def set_aside(finding: FindingSummary) -> bool:
+    return finding.state in (FindingState.ACCEPTED, FindingState.FALSE_POSITIVE)
+
+
+def cwe_url(cwe: int) -> str:
+    return f"https://cwe.mitre.org/data/definitions/{cwe}.html"
+
+
+def exchanges(finding: Finding) -> list[tuple[str, Exchange]]:
+    proof = finding.proof
+    named = [("Control", proof.control), ("Probe" if proof.control else "Observed", proof.probe)]
+    return [(name, exchange) for name, exchange in named if exchange]
+
+
+def scan_facts(report: Report) -> list[tuple[str, str]]:
+    coverage = report.coverage
+    return [
+        ("Target", report.target),
+        ("Project", report.project),
+        ("Scan", report.scan_id),
+        ("Status", report.status.value),
+        ("Started", moment(report.started_at)),
+        ("Duration", duration(report)),
+        ("Depth", report.depth.value),
+        ("Logged in", "yes" if coverage.authenticated else "no"),
+        *([("Scope", ", ".join(coverage.scope))] if coverage.scope else []),
+        *([("Labels", _labels(report))] if report.labels else []),
+    ]
+
+
+def _labels(report: Report) -> str:
+    return ", ".join(f"{name}={value}" for name, value in report.labels.items())
+
+
+def coverage_line(coverage: Coverage) -> str:
+    parameters = [each for route in coverage.routes for each in route.parameters]
+    ran = sum(check.status == "ran" for check in coverage.checks)
+    return (
+        f"Tested {_share((route.status for route in coverage.routes), 'route')} and "
+        f"{_share((each.status for each in parameters), 'parameter')} "
+        f"in {counted(coverage.requests, 'request')}; "
+        f"{ran} of {counted(len(coverage.checks), 'check')} ran in full."
+    )
+
+
+def _share(statuses: Iterable[CoverageStatus], noun: str) -> str:
+    counts = Counter(statuses)
+    return f"{counts[CoverageStatus.TESTED]:,} of {counted(counts.total(), noun)}"
+
+
+def untested_subjects(coverage: Coverage) -> Iterator[Gap]:
+    for route in coverage.routes:
+        name = f"{route.method} {route.route}"
+        if route.status is not CoverageStatus.TESTED:
+            yield Gap(name, route.status.value, route.reason or "")
+        for each in route.parameters:
+            told_already = (each.status, each.reason) == (route.status, route.reason)
+            if each.status is not CoverageStatus.TESTED and not told_already:
+                subject = f"{name}, {each.location} parameter {each.name}"
+                yield Gap(subject, each.status.value, each.reason or "")
+
+
+def gaps(coverage: Coverage) -> list[Gap]:
+    checks = [
+        Gap(f"Check {check.check_id}", check.status, check.reason or "")
+        for check in coverage.checks
+        if check.status != "ran"
+    ]
+    return [*untested_subjects(coverage), *checks]
