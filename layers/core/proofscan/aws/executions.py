@@ -19,11 +19,12 @@ def start_execution(machine_arn: str, name: str, ids: Mapping[str, str | int]) -
             raise
 
 
-def is_running(machine_arn: str, name: str) -> bool:
+def execution_status(machine_arn: str, name: str) -> str | None:
+    """`RUNNING`, `SUCCEEDED`, `FAILED` and so on; `None` if it was never started."""
     arn = f"{machine_arn.replace(':stateMachine:', ':execution:')}:{name}"
     try:
-        return clients.step_functions().describe_execution(executionArn=arn)["status"] == "RUNNING"
+        return clients.step_functions().describe_execution(executionArn=arn)["status"]
     except ClientError as error:
         if error.response["Error"]["Code"] == "ExecutionDoesNotExist":
-            return False
+            return None
         raise

@@ -1,0 +1,3 @@
+from proofscan.cli.main import main
+
+main()

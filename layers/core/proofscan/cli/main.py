@@ -1,0 +1,53 @@
+"""The entry point: its commands, and the one place where errors become exit codes."""
+
+import importlib
+import importlib.util
+import sys
+from http import HTTPStatus
+from typing import Annotated
+
+import typer
+
+from proofscan import __version__
+from proofscan.model.errors import ProofscanError
+
+EXIT_BAD_INPUT = 2
+EXIT_OUTAGE = 3
+
+# Tracebacks stay plain: Rich's would print local variables, credentials among them.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for _name in ("scan", "ci", "serve", "demo"):
+    if importlib.util.find_spec(f"proofscan.cli.{_name}"):
+        app.command()(getattr(importlib.import_module(f"proofscan.cli.{_name}"), _name))
+if importlib.util.find_spec("proofscan.cli.admin"):
+    app.add_typer(importlib.import_module("proofscan.cli.admin").app, name="admin")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"proofscan {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Scan your own web applications and APIs, and prove what is found."""
+
+
+def main() -> None:
+    try:
+        app()
+    except ProofscanError as error:
+        from proofscan.formats.terminal import plain
+
+        print(f"proofscan: {plain(error.detail)}", file=sys.stderr)
+        ours = error.status == HTTPStatus.TOO_MANY_REQUESTS or error.status >= 500
+        sys.exit(EXIT_OUTAGE if ours else EXIT_BAD_INPUT)
+    except Exception:
+        # Python's own exit code for a crash is 1, which here means findings.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(EXIT_OUTAGE)
