@@ -1,0 +1,61 @@
+"""Gathers what the readers of one response find, without repeats and within limits."""
+
+from dataclasses import dataclass, field, replace
+
+from proofscan.engine.discovery.references import purpose_of, resolve, urls_in_text
+from proofscan.engine.discovery.shapes import Call, Form, Link, Purpose
+
+MAX_LINKS = 50_000
+MAX_GUESSES = 1_000
+MAX_CALLS = 2_000
+
+
+@dataclass
+class Harvest:
+    base: str
+    charset: str = "utf-8"
+    links: dict[str, Link] = field(default_factory=dict)
+    forms: dict[Form, None] = field(default_factory=dict)
+    calls: dict[Call, None] = field(default_factory=dict)
+    api_urls: dict[str, None] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
+    _guesses: int = 0
+
+    def resolve(self, reference: str) -> str | None:
+        return resolve(self.base, reference, self.charset)
+
+    def link(self, reference: str, purpose: Purpose = Purpose.PAGE, label: str = "") -> None:
+        if url := self.resolve(reference):
+            self._add(Link(url, purpose_of(url, purpose), label))
+
+    def guess(self, reference: str, label: str = "") -> None:
+        if self._guesses >= MAX_GUESSES:
+            self.note(f"only the first {MAX_GUESSES:,} addresses in loose text were taken")
+        elif (url := self.resolve(reference)) and url not in self.links:
+            self._guesses += 1
+            self._add(Link(url, purpose_of(url), label, guessed=True))
+
+    def guess_from_text(self, text: str) -> None:
+        if "/" in text:
+            for reference in urls_in_text(text):
+                self.guess(reference)
+
+    def call(self, call: Call) -> None:
+        if len(self.calls) < MAX_CALLS:
+            self.calls[call] = None
+        else:
+            self.note(f"only the first {MAX_CALLS:,} requests made by script were taken")
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def _add(self, link: Link) -> None:
+        known = self.links.get(link.url)
+        if known is None and len(self.links) >= MAX_LINKS:
+            self.note(f"only the first {MAX_LINKS:,} links were taken")
+        elif known is None or known.guessed:
+            self.links[link.url] = link
+        elif link.label and link.label not in known.label and len(known.label) < 200:
+            # Any one of an address's labels may be the one that says "Sign out".
+            labels = filter(None, (known.label, link.label))
+            self.links[link.url] = replace(known, label=" | ".join(labels))

@@ -1,0 +1,102 @@
+"""Recognises requests that would sign out, delete something or change a password."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from proofscan.engine.discovery.references import purpose_of
+from proofscan.engine.discovery.routes import names_action
+from proofscan.engine.discovery.shapes import Call, Form, Purpose
+from proofscan.engine.discovery.values import fill
+from proofscan.engine.discovery.wording import PASSWORD, Hazard, hazard_in
+from proofscan.engine.discovery.words import words_of
+
+__all__ = ["Hazard", "call_hazard", "form_hazard", "hazard_of"]
+
+_PASSWORD_FIELD = re.compile(rf"\b(?:confirm|repeat|user)?{PASSWORD}(?:confirm\w*|chk)?\b")
+_FORMER_PASSWORD = re.compile(rf"\b(?:old|current|existing) ?{PASSWORD}\b|\b{PASSWORD} ?old\b")
+_ENTERING = re.compile(
+    r"\b(?:(?:log|sign) ?(?:in|on|up)|regist\w+|join|create|add|new|auth\w*|sessions?|token)\b"
+)
+_EDITING = re.compile(
+    rf"\b(?:profile|account|settings|preferences|me|update|save|change|edit|{PASSWORD})\b"
+)
+_SWITCHED_OFF = ("0", "false", "no", "off")
+
+
+def hazard_of(
+    method: str, url: str, label: str = "", fields: Iterable[tuple[str, str]] = ()
+) -> Hazard | None:
+    method = method.upper()
+    if method == "DELETE":
+        return Hazard.DELETION
+    parts = urlsplit(url)
+    if method == "GET" and not parts.query and purpose_of(url) is not Purpose.PAGE:
+        return None
+    pairs = [*parse_qsl(parts.query, keep_blank_values=True), *fields]
+    texts = [*unquote(parts.path).split("/"), *label.split(" | "), *_telling_parts(pairs)]
+    if hazard := next(filter(None, map(hazard_in, texts)), None):
+        return hazard
+    return Hazard.PASSWORD_CHANGE if _sets_password(method, texts, pairs) else None
+
+
+def form_hazard(form: Form) -> Hazard | None:
+    """Judges the form as `fill` submits it: a "delete" box that stays unticked is no hazard."""
+    masked = {field.name for field in form.fields if field.kind == "password"}
+    commands = [
+        ("action", field.value) for field in form.fields if field.kind in ("submit", "image")
+    ]
+    pairs = [(_as_password(name) if name in masked else name, value) for name, value in fill(form)]
+    return hazard_of(form.method, form.action, form.label, [*pairs, *commands])
+
+
+def call_hazard(call: Call) -> Hazard | None:
+    overrides = [("_method", value) for name, value in call.headers if "method" in name.lower()]
+    return hazard_of(call.method, call.url, call.label, [*_body_pairs(call), *overrides])
+
+
+def _as_password(name: str) -> str:
+    return name if _PASSWORD_FIELD.search(words_of(name)) else f"{name} password"
+
+
+def _telling_parts(pairs: list[tuple[str, str]]) -> Iterator[str]:
+    for name, value in pairs:
+        if value.lower() not in _SWITCHED_OFF:
+            yield name
+        if names_action(name):
+            yield from value.split("/")
+
+
+def _sets_password(method: str, texts: list[str], pairs: list[tuple[str, str]]) -> bool:
+    names = [words_of(name) for name, _ in pairs]
+    if any(map(_FORMER_PASSWORD.search, names)):
+        return True
+    passwords = sum(1 for name in names if _PASSWORD_FIELD.search(name))
+    if not passwords:
+        return False
+    field_names = {name for name, _ in pairs}
+    context = " / ".join(words_of(text) for text in texts if text not in field_names)
+    if _ENTERING.search(context):
+        return False
+    return passwords > 1 or method in ("PUT", "PATCH") or bool(_EDITING.search(context))
+
+
+def _body_pairs(call: Call) -> Iterator[tuple[str, str]]:
+    if "json" not in (call.content_type or ""):
+        yield from parse_qsl(call.body or "", keep_blank_values=True)
+        return
+    try:
+        pending = [("", json.loads(call.body or ""))]
+    except (ValueError, RecursionError):
+        return
+    while pending:
+        name, value = pending.pop()
+        if isinstance(value, dict):
+            pending.extend(value.items())
+        elif isinstance(value, list):
+            pending.extend((name, item) for item in value)
+        elif name == "query" and (mutation := re.match(r"\s*mutation[^{]*{\s*(\w+)", str(value))):
+            yield "action", mutation[1]
+        else:
+            yield name, str(value)

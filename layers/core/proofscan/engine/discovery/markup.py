@@ -1,0 +1,90 @@
+"""Parses HTML as a browser does, in time and memory that stay linear on hostile input."""
+
+import re
+from collections import Counter
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+MAX_TAGS = 150_000
+_MAX_DEPTH = 256
+_MAX_OPEN_FORMATTING = 8
+_MAX_ATTRIBUTES = 500
+_LABEL_LENGTH = 80
+
+_TOKEN = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)|<(/?)([a-z][^\s/>]*)[^>]*>?",
+    re.IGNORECASE | re.DOTALL,
+)
+_QUOTED = re.compile(r""""[^"]*"?|'[^']*'?""")
+_NEVER_NESTED = re.compile(
+    "a|area|base|br|button|col|dd|dt|embed|form|frame|hr|img|input|li|link|meta|option|p|param"
+    "|select|source|tbody|td|th|tr|track|wbr"
+)
+_FORMATTING = re.compile("b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u")
+
+
+def parse_html(html: str) -> LexborHTMLParser:
+    small = len(html) < 50_000 and html.count("<") < 600
+    return LexborHTMLParser(html if small else _TOKEN.sub(_Flattener(), html))
+
+
+def attributes_of(node: LexborNode) -> dict[str, str]:
+    return {name: value or "" for name, value in node.attributes.items()}
+
+
+def label_of(node: LexborNode) -> str:
+    """What a person would read on a link or a button."""
+    text = node.text(separator=" ")[: _LABEL_LENGTH * 10].strip()
+    if not any(map(str.isalpha, text)):
+        named = node.css_first("[aria-label], [title], [alt]")
+        names = attributes_of(named) if named else {}
+        text = names.get("aria-label") or names.get("title") or names.get("alt") or text
+    return " ".join(text.split())[:_LABEL_LENGTH]
+
+
+class _Flattener:
+    """Drops the tags that make tree building quadratic. Links and controls are never among them.
+
+    The parser searches its open elements at each tag, clones every unclosed formatting element
+    into each new block, and compares each attribute with those before it.
+    """
+
+    def __init__(self) -> None:
+        self._open: list[str] = []
+        self._counts: Counter[str] = Counter()
+        self._formatting: Counter[str] = Counter()
+        self._tags = 0
+
+    def __call__(self, token: re.Match[str]) -> str:
+        self._tags += 1
+        if self._tags > MAX_TAGS:
+            return ""
+        text, name = token[0], (token[3] or "").lower()
+        if name and len(text) > 5000 and len(_QUOTED.sub(" ", text).split()) > _MAX_ATTRIBUTES:
+            return ""
+        if not name or _NEVER_NESTED.fullmatch(name):
+            return text
+        if token[2]:
+            self._close(name)
+            return text
+        return text if self._admit(name, text) else ""
+
+    def _admit(self, name: str, text: str) -> bool:
+        if _FORMATTING.fullmatch(name):
+            if self._formatting.total() >= _MAX_OPEN_FORMATTING:
+                return False
+            self._formatting[name] += 1
+        elif len(self._open) >= _MAX_DEPTH:
+            return False
+        elif not text.endswith("/>") or name in ("div", "span"):
+            self._open.append(name)
+            self._counts[name] += 1
+        return True
+
+    def _close(self, name: str) -> None:
+        if self._formatting[name]:
+            self._formatting[name] -= 1
+        elif self._counts[name]:
+            while (closed := self._open.pop()) != name:
+                self._counts[closed] -= 1
+            self._counts[name] -= 1

@@ -1,0 +1,84 @@
+"""What discovery finds, as plain hashable values."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+URLENCODED = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+JSON = "application/json"
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+class Purpose(StrEnum):
+    PAGE = "page"
+    SOURCE = "source"
+    MEDIA = "media"
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    url: str
+    purpose: Purpose = Purpose.PAGE
+    label: str = ""
+    # Read from loose text, so there may be nothing at this address.
+    guessed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    kind: str = "text"
+    value: str = ""
+    options: tuple[str, ...] = ()
+    checked: bool = False
+    required: bool = False
+    label: str = ""
+    minimum: str = ""
+    maximum: str = ""
+    min_length: int = 0
+    max_length: int | None = None
+    pattern: str = ""
+    placeholder: str = ""
+    accept: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """A form as one of its buttons submits it; `fields` holds no other button."""
+
+    action: str
+    method: str = "GET"
+    enctype: str = URLENCODED
+    fields: tuple[Field, ...] = ()
+    label: str = ""
+    page_url: str = ""
+    charset: str = "utf-8"
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A request that a script makes, with sample values where the script's are unknown."""
+
+    method: str
+    url: str
+    headers: Pairs = ()
+    cookies: Pairs = ()
+    content_type: str | None = None
+    # A multipart body is given as URL-encoded pairs.
+    body: str | None = None
+    label: str = ""
+    guessed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Discovered:
+    links: tuple[Link, ...] = ()
+    forms: tuple[Form, ...] = ()
+    calls: tuple[Call, ...] = ()
+    shell: bool = False
+    api_origins: tuple[str, ...] = ()
+    signature: str = ""
+    notes: tuple[str, ...] = ()
+    # External scripts that may drive this page's controls; see `extract.discover`.
+    wanted_scripts: tuple[str, ...] = ()
