@@ -1,0 +1,24 @@
+"""Reading the audit log."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from proofscan.features.audit.log import AuditEntry, list_audit
+from proofscan.features.identity.access import ORG_IN_PATH, Admin
+from proofscan.features.identity.paging import Cursor, PageSize
+from proofscan.model.paging import Page
+
+router = APIRouter(prefix="/orgs/{org_id}/audit", tags=["orgs"], dependencies=[ORG_IN_PATH])
+
+
+@router.get("")
+def list_audit_entries(
+    caller: Admin,
+    action: Annotated[str | None, Query(max_length=100, description="By prefix: `key.`")] = None,
+    actor: Annotated[str | None, Query(max_length=300)] = None,
+    limit: PageSize = 50,
+    cursor: Cursor = None,
+) -> Page[AuditEntry]:
+    """Newest first."""
+    return list_audit(caller.org_id, limit, cursor, action=action, actor=actor)

@@ -1,0 +1,72 @@
+"""What the auth routes take and give."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from proofscan.features.auth.passwords import NewPassword, Password
+from proofscan.features.identity.plans import Feature
+from proofscan.features.identity.users import Email
+from proofscan.model.clock import Timestamp
+from proofscan.model.inputs import Input
+from proofscan.model.vocabulary import Plan, Role
+
+Token = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)]
+
+
+class LoginRequest(Input):
+    email: Email
+    password: Password
+    org_id: int | None = Field(
+        None, description="Only for an address with the same password in several organizations."
+    )
+
+
+class RefreshRequest(Input):
+    refresh_token: Token | None = Field(None, repr=False, description="Else the cookie is used.")
+
+
+class PasswordChange(Input):
+    current_password: Password
+    new_password: NewPassword
+
+
+class InvitationToken(Input):
+    token: Token = Field(repr=False)
+
+
+class InvitationAcceptance(InvitationToken):
+    password: NewPassword
+
+
+class Success(BaseModel):
+    status: Literal["success"] = "success"
+
+
+class LoginAnswer(Success):
+    token: str
+    refresh_token: str
+    role: Role
+    org_id: int
+    org_plan: Plan
+
+
+class CurrentUser(BaseModel):
+    id: str
+    email: str
+    role: Role
+    org_id: int
+    org_name: str
+    org_plan: Plan
+    features: list[Feature]
+    has_password: bool
+    sso_linked: bool
+
+
+class InvitationPreview(BaseModel):
+    email: str
+    role: Role
+    org_id: int
+    org_name: str
+    sso_required: bool
+    expires_at: Timestamp

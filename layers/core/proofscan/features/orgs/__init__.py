@@ -1,0 +1,1 @@
+"""Managing an organization: its people and keys, and what operators do to it."""

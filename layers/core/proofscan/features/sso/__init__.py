@@ -1,0 +1,1 @@
+"""Single sign-on through an organization's OpenID Connect provider."""

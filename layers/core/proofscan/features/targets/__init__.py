@@ -1,0 +1,1 @@
+"""Targets, and proof that an organization owns them."""
