@@ -15,6 +15,7 @@ from proofscan.model.vocabulary import FailOn, FindingState, ScanStatus, Severit
 
 PRODUCT = "Proofscan"
 WORST_FIRST = tuple(reversed(Severity))
+NO_FINDINGS = "Nothing was found in what was tested."
 
 _HOW_IT_ENDED = {
     ScanStatus.QUEUED: "Incomplete scan (still queued)",

@@ -1,0 +1,166 @@
+"""The state of each control, from the findings and from the checks that really ran."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from pydantic import BaseModel, Field
+
+from proofscan.formats.compliance.mapping import TESTING, Control, Framework
+from proofscan.formats.wording import counted
+from proofscan.model.coverage import CheckCoverage
+from proofscan.model.finding import CheckInfo, FindingSummary, worst_first
+from proofscan.model.report import Report
+from proofscan.model.vocabulary import FindingState, ScanStatus, Severity
+
+LINKED_FINDINGS = 25
+
+
+class ControlState(StrEnum):
+    ISSUES_FOUND = "issues_found"
+    NO_ISSUES_OBSERVED = "no_issues_observed"
+    NOT_ASSESSED = "not_assessed"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ").capitalize()
+
+
+class FindingLink(BaseModel):
+    id: str
+    title: str
+    severity: Severity
+    state: FindingState
+    link: str
+
+
+class ControlPosture(BaseModel):
+    id: str
+    title: str
+    state: ControlState
+    reason: str
+    checks_run: list[str] = Field(description="Its checks that ran in full in a completed scan.")
+    checks_not_run: list[str]
+    finding_count: int
+    findings: list[FindingLink] = Field(description=f"The worst {LINKED_FINDINGS} at most.")
+
+
+class FrameworkPosture(BaseModel):
+    id: str
+    name: str
+    note: str
+    counts: dict[ControlState, int]
+    controls: list[ControlPosture]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    findings: Sequence[FindingSummary]
+    completed_scans: Sequence[Sequence[CheckCoverage]]
+    """What ran in each. A scan that did not complete may have seen only a login wall."""
+    link_to: Callable[[FindingSummary], str]
+
+    @classmethod
+    def of(cls, report: Report, link_to: Callable[[FindingSummary], str]) -> "Evidence":
+        completed = report.status is ScanStatus.COMPLETED
+        return cls(report.findings, [report.coverage.checks] if completed else [], link_to)
+
+
+def assess(
+    frameworks: Iterable[Framework], evidence: Evidence, catalog: Sequence[CheckInfo]
+) -> list[FrameworkPosture]:
+    # An accepted flaw is still a flaw, and an auditor will want to see it.
+    standing = (FindingState.OPEN, FindingState.ACCEPTED)
+    findings = sorted(
+        (each for each in evidence.findings if each.state in standing), key=worst_first
+    )
+    postures = []
+    for framework in frameworks:
+        controls = [_control(each, findings, evidence, catalog) for each in framework.controls]
+        states = Counter(control.state for control in controls)
+        postures.append(
+            FrameworkPosture(
+                id=framework.id,
+                name=framework.name,
+                note=framework.note,
+                counts={state: states[state] for state in ControlState},
+                controls=controls,
+            )
+        )
+    return postures
+
+
+def _control(
+    control: Control,
+    findings: Sequence[FindingSummary],
+    evidence: Evidence,
+    catalog: Sequence[CheckInfo],
+) -> ControlPosture:
+    cwes = control.cwes
+    checks = {check.id for check in catalog if check.cwe in cwes}
+    runs = [[each for each in scan if each.check_id in checks] for scan in evidence.completed_scans]
+    ran = {each.check_id for scan in runs for each in scan if each.status == "ran"}
+    related = [finding for finding in findings if finding.cwe in cwes]
+    confirmed = [finding for finding in related if finding.confirmed]
+    if confirmed:
+        state, reason = ControlState.ISSUES_FOUND, _issues(confirmed)
+    elif related:
+        suspected = counted(len(related), "suspected finding")
+        state, reason = ControlState.NOT_ASSESSED, f"{suspected} to review."
+    else:
+        state, reason = _without_findings(control, checks, ran, runs)
+    shown = confirmed or related
+    return ControlPosture(
+        id=control.id,
+        title=control.title,
+        state=state,
+        reason=reason,
+        checks_run=sorted(ran),
+        checks_not_run=sorted(checks - ran),
+        finding_count=len(shown),
+        findings=[
+            FindingLink(
+                id=each.id,
+                title=each.title,
+                severity=each.severity,
+                state=each.state,
+                link=evidence.link_to(each),
+            )
+            for each in shown[:LINKED_FINDINGS]
+        ],
+    )
+
+
+def _issues(confirmed: Sequence[FindingSummary]) -> str:
+    accepted = sum(finding.state is FindingState.ACCEPTED for finding in confirmed)
+    found = counted(len(confirmed), "confirmed finding")
+    aside = f" ({accepted:,} accepted)" if accepted else ""
+    worst = "the worst " if len(confirmed) > 1 else ""
+    return f"{found}{aside}, {worst}of {confirmed[0].severity} severity."
+
+
+def _without_findings(
+    control: Control, checks: set[str], ran: set[str], runs: Sequence[Sequence[CheckCoverage]]
+) -> tuple[ControlState, str]:
+    if control.unseen:
+        return ControlState.NOT_ASSESSED, control.unseen
+    if not runs:
+        return ControlState.NOT_ASSESSED, "No scan completed."
+    if TESTING in control.kinds:
+        return (
+            ControlState.NO_ISSUES_OBSERVED,
+            "A completed scan is dated evidence of testing; how often is for you to show.",
+        )
+    if not checks:
+        return ControlState.NOT_ASSESSED, "No check tests this."
+    if cut := sorted({each.check_id for scan in runs for each in scan if each.status == "partial"}):
+        return ControlState.NOT_ASSESSED, f"Ran only in part: {', '.join(cut)}."
+    if not ran:
+        return ControlState.NOT_ASSESSED, "None of its checks ran."
+    if control.partly:
+        return ControlState.NOT_ASSESSED, "Nothing found, but a scan sees too little of this."
+    covered = sum(any(each.status == "ran" for each in scan) for scan in runs)
+    where = f", in {covered} of {len(runs)} projects," if len(runs) > 1 else ""
+    share = f"{len(ran)} of {counted(len(checks), 'check')}"
+    return ControlState.NO_ISSUES_OBSERVED, f"{share} ran{where} and found nothing."

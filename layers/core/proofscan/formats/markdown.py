@@ -1,0 +1,114 @@
+"""Markdown, for a pull request's comment or a job's summary."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from proofscan.formats import wording
+from proofscan.formats.text import many_lines, one_line
+from proofscan.model.finding import AttackChain, Finding
+from proofscan.model.report import Report
+
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# Inline markup, what hosts turn into links, and what opens a block at the start of a line.
+_MARKUP = re.compile(r"[\\`*_\[\]|~#$@]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )", re.IGNORECASE)
+_BACKTICKS = re.compile(r"`+")
+
+
+def prose(text: str) -> str:
+    line = one_line(" ".join(text.splitlines())).strip()
+    return _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)
+
+
+def _code(text: str) -> str:
+    ticks = _longer_run_than_in(text, 1)
+    return f"{ticks} {one_line(text)} {ticks}" if "`" in text else f"`{one_line(text)}`"
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = _longer_run_than_in(text, 3)
+    return f"{fence}{language}\n{many_lines(text)}\n{fence}"
+
+
+def _longer_run_than_in(text: str, at_least: int) -> str:
+    return "`" * max(at_least, 1 + max(map(len, _BACKTICKS.findall(text)), default=0))
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *([prose(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def write(report: Report) -> bytes:
+    return ("\n\n".join(_blocks(report)) + "\n").encode()
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield f"# {wording.PRODUCT} report for {_code(report.target)}"
+    if notice := wording.incomplete_notice(report):
+        yield f"> **Warning:** {prose(notice)}"
+    yield f"**Verdict: {report.verdict}.** {wording.verdict_reason(report)}"
+    counts = wording.severity_counts(report.totals)
+    yield _table(
+        ["Risk score", *(severity.title() for severity, _ in counts)],
+        [[f"{report.risk_score} of 100", *(str(count) for _, count in counts)]],
+    )
+    yield "## Findings"
+    if report.findings:
+        yield _table(
+            ["Severity", "Finding", "Where", "Standing"],
+            (
+                [each.severity, each.title, wording.place(each), ", ".join(wording.standing(each))]
+                for each in report.findings
+            ),
+        )
+    else:
+        yield wording.NO_FINDINGS
+    for number, finding in enumerate(report.findings, 1):
+        yield from _finding(number, finding)
+    if report.attack_chains:
+        yield "## Attack chains"
+    for chain in report.attack_chains:
+        yield from _chain(chain)
+    yield from _coverage(report)
+
+
+def _finding(number: int, finding: Finding) -> Iterator[str]:
+    yield f"### {number}. {prose(finding.title)}"
+    yield "\n".join(
+        [
+            f"- Severity: **{finding.severity}** ({', '.join(wording.standing(finding))})",
+            f"- Where: {_code(wording.place(finding))}",
+            f"- URL: {_code(finding.url)}",
+            f"- Weakness: [CWE-{finding.cwe}]({wording.cwe_url(finding.cwe)})",
+        ]
+    )
+    yield prose(finding.description)
+    yield f"**Proof.** {prose(finding.proof.summary)}"
+    if finding.proof.evidence:
+        yield f"Evidence: {_code(finding.proof.evidence)}"
+    yield _fenced(finding.proof.curl, "sh")
+    for name, exchange in wording.exchanges(finding):
+        yield f"<details><summary>{name}: request and response</summary>"
+        yield _fenced(exchange.request, "http")
+        yield _fenced(exchange.response, "http")
+        yield "</details>"
+    yield f"**Fix.** {prose(finding.remediation)}"
+
+
+def _chain(chain: AttackChain) -> Iterator[str]:
+    yield f"### {prose(chain.title)} ({chain.severity})"
+    yield "\n".join(
+        f"{number}. {prose(step.title)}: {prose(step.description)}"
+        for number, step in enumerate(chain.steps, 1)
+    )
+    yield f"**Impact.** {prose(chain.impact)}"
+    yield prose(chain.basis)
+
+
+def _coverage(report: Report) -> Iterator[str]:
+    yield "## Scope and coverage"
+    yield "\n".join(f"- {name}: {_code(value)}" for name, value in wording.scan_facts(report))
+    yield wording.coverage_line(report.coverage)
+    yield from map(prose, report.coverage.notes)
+    if gaps := wording.gaps(report.coverage):
+        yield _table(["Not tested in full", "Status", "Why"], gaps)

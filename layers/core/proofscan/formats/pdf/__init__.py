@@ -1,0 +1,1 @@
+"""The scan report and the compliance report as PDF."""
