@@ -7,13 +7,15 @@ are only eventually consistent. By custom `gsi2` holds work that falls due, for 
 
 import base64
 import json
+import operator
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 from typing import Any, Literal, TypeVar
 
-from boto3.dynamodb.conditions import ConditionBase
+from boto3.dynamodb.conditions import Attr, ConditionBase
 from boto3.dynamodb.conditions import Key as KeyAttribute
 from pydantic import BaseModel
 
@@ -146,3 +148,10 @@ def auth_table() -> Table:
 def events_table() -> Table:
     """The events of running and recent scans."""
     return Table(settings().events_table)
+
+
+def matching(fields: Mapping[str, Any], *also: ConditionBase | None) -> ConditionBase | None:
+    """Each field that is not `None` has its value, and each further condition holds."""
+    equal = [Attr(name).eq(value) for name, value in fields.items() if value is not None]
+    conditions = [*equal, *(condition for condition in also if condition is not None)]
+    return reduce(operator.and_, conditions) if conditions else None

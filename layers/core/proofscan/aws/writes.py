@@ -162,6 +162,18 @@ class Writer:
                 _add_placeholders(parameters, names, {} if verb == "REMOVE" else values)
         return Write("Update", parameters | {"UpdateExpression": " ".join(clauses)})
 
+    def count(
+        self,
+        key: Key,
+        amounts: Mapping[str, int],
+        *,
+        condition: ConditionBase | None = None,
+        **assign: Any,
+    ) -> Write:
+        """Add to a record of counters, creating it if need be. Run it with `commit`."""
+        fields = Record().model_dump() | assign
+        return self.update(key, assign=fields, add=amounts, condition=condition)
+
     def delete(self, key: Key, *, condition: ConditionBase | None = None) -> Write:
         return Write("Delete", self._addressed(key, condition))
 

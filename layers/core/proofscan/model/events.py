@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 from pydantic import BaseModel
 
 from proofscan.model.finding import AttackChain, FindingSummary, Totals
+from proofscan.model.report import Report
 from proofscan.model.vocabulary import Depth, Phase, ScanStatus, Verdict
 
 
@@ -43,6 +44,20 @@ class Complete(BaseModel):
     risk_score: int
     phases_completed: list[Phase]
     attack_chains: list[AttackChain]
+
+    @classmethod
+    def of(cls, report: Report) -> "Complete":
+        return cls(
+            scan_id=report.scan_id,
+            status=report.status,
+            reason=report.reason,
+            verdict=report.verdict,
+            total_findings=len(report.findings),
+            severity_counts=report.totals,
+            risk_score=report.risk_score,
+            phases_completed=report.phases_completed,
+            attack_chains=report.attack_chains,
+        )
 
 
 StreamEvent = Start | ToolStatus | Findings | Complete

@@ -11,7 +11,7 @@ def new_id(prefix: str) -> str:
 
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def derived_id(prefix: str, *parts: object) -> str:

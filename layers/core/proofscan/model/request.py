@@ -29,20 +29,13 @@ Headers = Annotated[dict[HeaderName, HeaderValue], Field(max_length=30)]
 Labels = Annotated[dict[Name, Name], Field(max_length=20)]
 
 
-class ScanSettings(Input):
-    """Everything about a scan but its target."""
+class PlainSettings(Input):
+    """The settings that are small and no secret, so that they can be stored and shown."""
 
     depth: Depth = Depth.STANDARD
-    auth: TargetAuth | None = None
-    second_auth: TargetAuth | None = Field(None, description="A second user, for access checks.")
     spec_url: HttpUrl | None = Field(None, description="Where to fetch an OpenAPI document.")
-    spec: str | dict[str, Any] | None = Field(
-        None, repr=False, description="An OpenAPI document, as text or as an object."
-    )
     exclude: list[Name] = Field([], max_length=100, description="Path patterns to leave alone.")
     extra_origins: list[OriginUrl] = Field([], max_length=10)
-    headers: Headers = Field({}, repr=False, description="Sent on every in-scope request.")
-    ca_certificate: CaCertificate | None = Field(None, repr=False)
     verify_tls: bool = True
     logged_in_url: HttpUrl | None = Field(
         None, description="Answers differently with and without the credentials."
@@ -58,6 +51,18 @@ class ScanSettings(Input):
     new_only: bool = Field(False, description="Only findings absent from the baseline can fail.")
     project: Name | None = Field(None, description="Defaults to the target's origin.")
     labels: Labels = {}
+
+
+class ScanSettings(PlainSettings):
+    """Everything about a scan but its target."""
+
+    auth: TargetAuth | None = None
+    second_auth: TargetAuth | None = Field(None, description="A second user, for access checks.")
+    headers: Headers = Field({}, repr=False, description="Sent on every in-scope request.")
+    spec: str | dict[str, Any] | None = Field(
+        None, repr=False, description="An OpenAPI document, as text or as an object."
+    )
+    ca_certificate: CaCertificate | None = Field(None, repr=False)
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:

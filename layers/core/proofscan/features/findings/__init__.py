@@ -1,0 +1,1 @@
+"""One finding per flaw and project, across scans: its history, triage and retests."""

@@ -1,0 +1,99 @@
+"""A finding as the ledger keeps it and as it is shown."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from proofscan.aws.items import Record
+from proofscan.features.scans.models import RetestOutcome
+from proofscan.model.clock import Timestamp
+from proofscan.model.finding import FindingSummary, Proof
+from proofscan.model.vocabulary import Depth
+
+FindingSource = Literal["web", "api", "monitor"]
+
+
+class LastRetest(BaseModel):
+    scan_id: str
+    outcome: RetestOutcome
+    at: Timestamp
+
+
+class FindingView(FindingSummary):
+    new: bool = Field(True, description="Not in the project's baseline.")
+    org_id: int
+    project: str
+    origin: str
+    sources: list[FindingSource]
+    first_seen: Timestamp
+    last_seen: Timestamp
+    last_scan_id: str
+    opened_at: Timestamp = Field(description="When it was first seen, or last came back.")
+    fixed_at: Timestamp | None = None
+    note: str | None = None
+    expires_at: Timestamp | None = Field(None, description="When its acceptance runs out.")
+    last_retest: LastRetest | None = None
+
+
+class Sighting(BaseModel):
+    """The conditions under which the flaw showed, which a scan must match to call it fixed."""
+
+    scan_id: str
+    at: Timestamp
+    depth: Depth
+    login: str
+
+
+class TrackedFinding(FindingView, Record):
+    sighting: Sighting
+    # The scan that put it in the baseline as it now is; for that scan it is still new.
+    baseline_scan_id: str | None = None
+    announced: bool = False
+    revision: int = 0
+
+    @property
+    def in_baseline(self) -> bool:
+        return self.baseline_scan_id is not None
+
+
+class Explanation(BaseModel):
+    description: str
+    proof: Proof
+    remediation: str
+
+
+class StoredExplanation(Explanation, Record):
+    """Kept apart from the finding, so that lists and tallies read small items."""
+
+
+class Change(StrEnum):
+    FOUND = "found"
+    CONFIRMED = "confirmed"
+    FIXED = "fixed"
+    REGRESSED = "regressed"
+    ACCEPTED = "accepted"
+    FALSE_POSITIVE = "false_positive"
+    REOPENED = "reopened"
+    ACCEPTANCE_EXPIRED = "acceptance_expired"
+    RETESTED = "retested"
+
+
+class HistoryEntry(BaseModel):
+    change: Change
+    at: Timestamp
+    scan_id: str | None = None
+    actor: str | None = None
+    note: str | None = None
+
+
+class StoredHistoryEntry(HistoryEntry, Record):
+    pass
+
+
+class FindingDetail(Explanation, FindingView):
+    pass
+
+
+class FindingWithHistory(FindingDetail):
+    history: list[HistoryEntry] = Field(description="Oldest first.")

@@ -1,0 +1,38 @@
+"""What a scan or a monitor's run tells the ledger."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from datetime import datetime
+
+from proofscan.features.findings.models import FindingSource
+from proofscan.features.outbox.events import OutboxEvent
+from proofscan.model.finding import Finding
+from proofscan.model.vocabulary import Depth
+
+
+@dataclass(frozen=True)
+class Observation:
+    # Names the organization, project and scan; each `finding.confirmed` event is a copy of it.
+    notice: OutboxEvent
+    source: FindingSource
+    started_at: datetime
+    # With ids made in the namespace of `store.namespace_of`.
+    findings: Sequence[Finding]
+    # Fingerprints retested and found gone. Empty unless the run completed.
+    clean: Set[str] = frozenset()
+    depth: Depth = Depth.QUICK
+    login: str = "anonymous"
+    new_only: bool = False
+    retest_of: str | None = None
+
+    @property
+    def scan_id(self) -> str:
+        return self.notice.scan_id
+
+    @property
+    def sets_baseline(self) -> bool:
+        return not self.new_only and self.retest_of is None
+
+    def decides_state_of(self, finding_id: str) -> bool:
+        """Whether it may mark the finding fixed or regressed. A pull request's scan may not."""
+        return self.sets_baseline or self.retest_of == finding_id

@@ -1,0 +1,88 @@
+"""Counts of findings, changed in the same transaction as the findings themselves."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date
+
+from proofscan.aws.items import Key, Record
+from proofscan.aws.tables import Query, main_table
+from proofscan.aws.writes import Write
+from proofscan.features.findings.lifecycle import Revision
+from proofscan.features.findings.models import TrackedFinding
+from proofscan.model.clock import now
+from proofscan.model.finding import Totals
+from proofscan.model.ids import digest
+from proofscan.model.vocabulary import FindingState, Severity
+
+
+class Tally(Record):
+    open_critical: int = 0
+    open_high: int = 0
+    open_medium: int = 0
+    open_low: int = 0
+    open_info: int = 0
+    # Open and confirmed.
+    confirmed_critical: int = 0
+    confirmed_high: int = 0
+    confirmed_medium: int = 0
+    confirmed_low: int = 0
+    confirmed_info: int = 0
+    accepted: int = 0
+    false_positive: int = 0
+    fixed: int = 0
+    # From opened to fixed, summed over the findings that are fixed.
+    fix_seconds: int = 0
+
+    @property
+    def open(self) -> Totals:
+        return self._by_severity("open")
+
+    @property
+    def confirmed(self) -> Totals:
+        return self._by_severity("confirmed")
+
+    def _by_severity(self, kind: str) -> Totals:
+        return Totals(**{each.value: getattr(self, f"{kind}_{each}") for each in Severity})
+
+
+class ProjectTally(Tally):
+    project: str
+
+
+class DayChange(Tally):
+    """The net change of each count on one UTC day."""
+
+    day: date
+
+
+def _contribution(finding: TrackedFinding | None) -> dict[str, int]:
+    if finding is None:
+        return {}
+    if finding.state is FindingState.OPEN:
+        return {f"open_{finding.severity}": 1, f"confirmed_{finding.severity}": finding.confirmed}
+    took = (finding.fixed_at or finding.opened_at) - finding.opened_at
+    return {finding.state.value: 1, "fix_seconds": int(took.total_seconds())}
+
+
+def tally_writes(org_id: int, project: str, revisions: Iterable[Revision]) -> list[Write]:
+    change: Counter[str] = Counter()
+    for revision in revisions:
+        change.update(_contribution(revision.after))
+        change.subtract(_contribution(revision.before))
+    amounts = {name: int(amount) for name, amount in change.items() if amount}
+    if not amounts:
+        return []
+    table, day = main_table(), now().date().isoformat()
+    return [
+        table.count(Key(f"ORG#{org_id}#PROJECTS", digest(project)), amounts, project=project),
+        table.count(Key(f"ORG#{org_id}#FINDINGDAYS", day), amounts, day=day),
+    ]
+
+
+def project_tallies(org_id: int) -> list[ProjectTally]:
+    return list(main_table().all(Query(f"ORG#{org_id}#PROJECTS"), ProjectTally))
+
+
+def daily_changes(org_id: int, since: date) -> list[DayChange]:
+    query = Query(f"ORG#{org_id}#FINDINGDAYS", between=(since.isoformat(), "9999"))
+    return list(main_table().all(query, DayChange))

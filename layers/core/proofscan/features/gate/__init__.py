@@ -1,0 +1,1 @@
+"""The CI Gate: one call that answers pass or fail."""

@@ -1,0 +1,1 @@
+"""Named scan settings, run on demand, from the gate or on a schedule."""

@@ -1,0 +1,64 @@
+from fastapi import APIRouter
+
+from proofscan.features.identity.access import Member, Viewer
+from proofscan.features.identity.paging import Cursor, PageSize
+from proofscan.features.playbooks.editing import change_playbook, create_playbook, delete_playbook
+from proofscan.features.playbooks.models import (
+    NewPlaybook,
+    Overrides,
+    PlaybookChange,
+    PlaybookRun,
+    PlaybookView,
+)
+from proofscan.features.playbooks.running import run_playbook
+from proofscan.features.playbooks.store import get_playbook, list_playbooks, list_runs
+from proofscan.features.scans.access import ScanRunner
+from proofscan.features.scans.models import Launch, Source, StartedScan
+from proofscan.model.paging import Page
+
+router = APIRouter(prefix="/security/playbooks", tags=["playbooks"])
+
+
+@router.post("", status_code=201)
+def create(caller: Member, new: NewPlaybook) -> PlaybookView:
+    """Credentials, `spec` and `ca_certificate` are stored sealed and never shown again."""
+    return create_playbook(caller, new)
+
+
+@router.get("")
+def playbooks(caller: Viewer, limit: PageSize = 50, cursor: Cursor = None) -> Page[PlaybookView]:
+    page = list_playbooks(caller.org_id, limit, cursor)
+    return Page(items=[*page.items], next_cursor=page.next_cursor)
+
+
+@router.get("/{playbook_id}")
+def playbook_detail(caller: Viewer, playbook_id: str) -> PlaybookView:
+    return get_playbook(caller.org_id, playbook_id)
+
+
+@router.patch("/{playbook_id}")
+def change(caller: Member, playbook_id: str, changes: PlaybookChange) -> PlaybookView:
+    return change_playbook(caller, playbook_id, changes)
+
+
+@router.delete("/{playbook_id}", status_code=204)
+def delete(caller: Member, playbook_id: str) -> None:
+    delete_playbook(caller, playbook_id)
+
+
+@router.post("/{playbook_id}/run", status_code=202)
+def run(caller: ScanRunner, playbook_id: str, overrides: Overrides | None = None) -> StartedScan:
+    overrides = overrides or Overrides()
+    launch = Launch.by(caller, Source.PLAYBOOK)
+    scan = run_playbook(
+        caller.org, playbook_id, launch, overrides.target, overrides=overrides.scan_fields()
+    )
+    return StartedScan.of(scan)
+
+
+@router.get("/{playbook_id}/runs")
+def scheduled_runs(
+    caller: Viewer, playbook_id: str, limit: PageSize = 50, cursor: Cursor = None
+) -> Page[PlaybookRun]:
+    """Its schedule's last 90 days, newest first: each scan started, or why it was not."""
+    return list_runs(caller.org_id, get_playbook(caller.org_id, playbook_id).id, limit, cursor)

@@ -1,0 +1,1 @@
+"""Starting, following, cancelling and keeping scans."""

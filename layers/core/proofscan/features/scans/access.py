@@ -1,0 +1,24 @@
+"""Which scans a caller may see. A key that only runs scans sees those that it started."""
+
+from typing import Annotated
+
+from proofscan.features.identity.access import requires
+from proofscan.features.identity.caller import Caller, KeyScope
+from proofscan.features.scans.models import Scan
+from proofscan.features.scans.store import get_scan
+from proofscan.model.errors import NotFoundError
+from proofscan.model.vocabulary import Role
+
+ScanRunner = Annotated[Caller, requires(Role.MEMBER, scopes=(KeyScope.SCANS_RUN,))]
+ScanReader = Annotated[Caller, requires(Role.VIEWER, scopes=(KeyScope.SCANS_READ,))]
+ScanFollower = Annotated[
+    Caller, requires(Role.VIEWER, scopes=(KeyScope.SCANS_READ, KeyScope.SCANS_RUN))
+]
+
+
+def visible_scan(caller: Caller, scan_id: str, reading: KeyScope | None) -> Scan:
+    """`reading` is the scope that opens other callers' scans to a key."""
+    scan = get_scan(caller.org_id, scan_id)
+    if caller.key_id is None or reading in caller.scopes or scan.key_id == caller.key_id:
+        return scan
+    raise NotFoundError("No such scan")

@@ -1,0 +1,135 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query
+from fastapi.responses import PlainTextResponse
+
+from proofscan.features.identity.access import Member
+from proofscan.features.identity.caller import KeyScope
+from proofscan.features.scans.access import ScanFollower, ScanReader, ScanRunner, visible_scan
+from proofscan.features.scans.callbacks import record_call
+from proofscan.features.scans.cancel import cancel_scan
+from proofscan.features.scans.following import Follower
+from proofscan.features.scans.idempotency import IdempotencyKey, idempotent
+from proofscan.features.scans.models import Launch, ScanDetail, ScanView, Source, StartedScan
+from proofscan.features.scans.orders import load_order
+from proofscan.features.scans.removal import delete_scan
+from proofscan.features.scans.reports import report_of, report_url
+from proofscan.features.scans.sse import EventStream, stream_of
+from proofscan.features.scans.start import start_scan
+from proofscan.features.scans.store import ScanFilter, list_scans
+from proofscan.model.errors import ConflictError, InvalidInputError
+from proofscan.model.finding import CheckInfo, Finding, FindingSummary
+from proofscan.model.paging import Page, Paging
+from proofscan.model.request import ScanRequest
+
+router = APIRouter(tags=["scans"])
+
+
+class ScanListing(ScanFilter, Paging):
+    pass
+
+
+@router.post("/pentest/scan-stream", response_class=EventStream, status_code=200)
+def scan_and_stream(caller: Member, request: ScanRequest) -> EventStream:
+    """Start a scan and stream `start`, `tool_status`, `findings` and at last `complete`.
+
+    The scan gets 13 minutes. Disconnecting does not stop it.
+    """
+    scan = start_scan(caller.org, request, Launch.by(caller, Source.INTERACTIVE, awaited=True))
+    return stream_of(scan, must_complete=True)
+
+
+@router.post("/security/scans", status_code=202)
+def start(caller: ScanRunner, request: ScanRequest, key: IdempotencyKey = None) -> StartedScan:
+    """Start a scan, which may take up to four hours."""
+    launch = idempotent(Launch.by(caller, Source.API), caller.org_id, key, request)
+    return StartedScan.of(start_scan(caller.org, request, launch))
+
+
+@router.get("/security/scans")
+def scans(caller: ScanReader, listing: Annotated[ScanListing, Query()]) -> Page[ScanView]:
+    """Newest first."""
+    only = ScanFilter(**listing.model_dump(exclude=set(Paging.model_fields)))
+    page = list_scans(caller.org_id, only, listing.limit, listing.cursor)
+    return Page(items=[*page.items], next_cursor=page.next_cursor)
+
+
+@router.get("/security/scans/{scan_id}")
+def scan_detail(caller: ScanFollower, scan_id: str) -> ScanDetail:
+    scan = visible_scan(caller, scan_id, KeyScope.SCANS_READ)
+    coverage = report_of(scan).coverage if scan.status.final else None
+    return ScanDetail(**dict(scan), coverage=coverage, report_url=report_url(scan_id))
+
+
+@router.get("/security/scans/{scan_id}/events", response_class=EventStream, status_code=200)
+def scan_events(
+    caller: ScanFollower,
+    scan_id: str,
+    after: Annotated[int, Header(alias="Last-Event-ID", ge=0)] = 0,
+) -> EventStream:
+    """The scan's events from the first. Closes after 13 minutes; resume with `Last-Event-ID`."""
+    return stream_of(visible_scan(caller, scan_id, KeyScope.SCANS_READ), after=after)
+
+
+@router.get("/security/scans/{scan_id}/findings")
+def scan_findings(
+    caller: ScanFollower, scan_id: str, paging: Annotated[Paging, Query()]
+) -> Page[Finding | FindingSummary]:
+    """Worst first. While the scan runs: those found so far, without their proofs."""
+    scan = visible_scan(caller, scan_id, KeyScope.SCANS_READ)
+    findings: list[Finding | FindingSummary]
+    if scan.status.final:
+        findings = [*report_of(scan).findings]
+    else:
+        follower = Follower(scan)
+        follower.catch_up()
+        findings = [*follower.findings]
+    ids = [finding.id for finding in findings]
+    if paging.cursor and paging.cursor not in ids:
+        raise InvalidInputError("cursor", "is not a cursor of this list")
+    first = ids.index(paging.cursor) if paging.cursor else 0
+    end = first + paging.limit
+    return Page(items=findings[first:end], next_cursor=ids[end] if end < len(ids) else None)
+
+
+@router.post("/security/scans/{scan_id}/cancel")
+def cancel(caller: ScanRunner, scan_id: str) -> ScanView:
+    """Probing stops within five seconds, and the scan ends as `cancelled` with its findings."""
+    return cancel_scan(visible_scan(caller, scan_id, None))
+
+
+@router.post("/security/scans/{scan_id}/rerun", status_code=202)
+def rerun(caller: ScanRunner, scan_id: str) -> StartedScan:
+    """Start a new scan with the same settings and credentials."""
+    scan = visible_scan(caller, scan_id, None)
+    if scan.retest:
+        raise ConflictError("This scan is a retest; retest its finding instead")
+    order = load_order(scan)
+    launch = Launch.by(
+        caller, Source.RERUN, playbook_id=scan.playbook_id, fixed_scope=order.fixed_scope
+    )
+    return StartedScan.of(start_scan(caller.org, order.request, launch))
+
+
+@router.delete("/security/scans/{scan_id}", status_code=204)
+def delete(caller: Member, scan_id: str) -> None:
+    """Delete an ended scan, its report and its stored credentials. Its findings stay."""
+    delete_scan(caller.org_id, scan_id, caller.actor)
+
+
+@router.get("/security/checks")
+def checks(_caller: ScanFollower) -> Page[CheckInfo]:
+    """The catalog of checks."""
+    from proofscan.engine.catalog import check_infos
+
+    return Page(items=check_infos())
+
+
+@router.api_route(
+    "/callbacks/{callback_key}/{token}{rest:path}",
+    methods=["GET", "HEAD", "POST", "PUT"],
+    include_in_schema=False,
+)
+def callback(callback_key: str, token: str) -> PlainTextResponse:
+    record_call(callback_key, token)
+    return PlainTextResponse("Proofscan callback\n")

@@ -1,0 +1,118 @@
+"""The one way in which a scan starts."""
+
+from datetime import timedelta
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from proofscan.aws.executions import start_execution
+from proofscan.aws.objects import delete_object
+from proofscan.aws.telemetry import log_failure, logger, record_metric
+from proofscan.aws.writes import ConditionFailedError, commit
+from proofscan.features.audit.log import audit_write
+from proofscan.features.identity.organizations import Organization
+from proofscan.features.scans import quota
+from proofscan.features.scans.models import Launch, Retest, Scan
+from proofscan.features.scans.orders import Order, load_order, save_order
+from proofscan.features.scans.places import joining_write
+from proofscan.features.scans.store import creation_write, find_scan
+from proofscan.features.scans.vetting import vet_scan
+from proofscan.model.clock import now
+from proofscan.model.errors import ConflictError
+from proofscan.model.ids import digest, new_id
+from proofscan.model.request import LONGEST_SCAN_SECONDS, LONGEST_WAIT_SECONDS, ScanRequest
+from proofscan.model.settings import settings
+from proofscan.model.verdict import GatePolicy
+
+# Leaves an awaited scan time to write its report before the response must close.
+_CLOSING_SECONDS = 30
+
+
+def start_scan(org: Organization, request: ScanRequest, launch: Launch) -> Scan:
+    if earlier := _started_before(org, launch):
+        return earlier
+    if not quota.usage(org).remaining:
+        raise quota.quota_spent(org)
+    vet_scan(org, request)
+    scan = _new_scan(org, request, launch)
+    audit = audit_write(
+        org.id, launch.actor, "scan.started", scan.scan_id, target=scan.target, source=scan.source
+    )
+    try:
+        commit(
+            creation_write(scan),
+            quota.charge_write(org, scan.created_at),
+            joining_write(scan),
+            audit,
+        )
+    except ConditionFailedError:
+        delete_object(scan.order_key)
+        if earlier := _started_before(org, launch):
+            return earlier
+        raise quota.quota_spent(org) from None
+    logger.info("Scan accepted", org_id=org.id, scan_id=scan.scan_id, source=scan.source)
+    record_metric("ScansStarted")
+    try:
+        run_execution(scan)
+    except (BotoCoreError, ClientError) as error:
+        # The scan is stored and paid for; the scheduler starts it within a minute.
+        log_failure("The execution did not start", error)
+    return scan
+
+
+def execution_name(scan: Scan) -> str:
+    # AWS reserves a name for 90 days, and a derived scan id may return after a deletion.
+    return f"{scan.scan_id}-{int(scan.created_at.timestamp() * 1000):x}-{scan.attempt}"
+
+
+def run_execution(scan: Scan) -> None:
+    ids: dict[str, str | int] = {"org_id": scan.org_id, "scan_id": scan.scan_id}
+    start_execution(settings().scan_machine_arn, execution_name(scan), ids)
+
+
+def _started_before(org: Organization, launch: Launch) -> Scan | None:
+    scan = find_scan(org.id, launch.scan_id) if launch.scan_id else None
+    if scan and launch.body_digest and load_order(scan).body_digest != launch.body_digest:
+        raise ConflictError(
+            "This Idempotency-Key was already used with a different body",
+            code="idempotency_conflict",
+        )
+    return scan
+
+
+def _login_of(request: ScanRequest) -> str:
+    if request.auth is None:
+        return "anonymous"
+    # Tokens rotate, so two of them cannot be told to be the same user or not.
+    return f"login:{digest(request.auth.username)}" if request.auth.username else "token"
+
+
+def _new_scan(org: Organization, request: ScanRequest, launch: Launch) -> Scan:
+    scan_id = launch.scan_id or new_id("scan")
+    order = Order(
+        request=request,
+        fixed_scope=launch.fixed_scope,
+        body_digest=launch.body_digest,
+        retest_seed=launch.retest_seed,
+    )
+    order_key, created_at = save_order(org.id, scan_id, order), now()
+    allowed = LONGEST_WAIT_SECONDS - _CLOSING_SECONDS if launch.awaited else LONGEST_SCAN_SECONDS
+    return Scan(
+        scan_id=scan_id,
+        org_id=org.id,
+        target=request.target,
+        origin=request.origin,
+        project=request.project_name,
+        depth=request.depth,
+        labels=request.labels,
+        source=launch.source,
+        actor=launch.actor,
+        key_id=launch.key_id,
+        playbook_id=launch.playbook_id,
+        gate=GatePolicy.of(request),
+        retest=Retest(finding_id=launch.retest_of) if launch.retest_of else None,
+        created_at=created_at,
+        deadline=created_at + timedelta(seconds=allowed),
+        login=_login_of(request),
+        rule_chain=list(launch.rule_chain),
+        order_key=order_key,
+    )

@@ -1,0 +1,106 @@
+"""Scan records."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from boto3.dynamodb.conditions import Attr, ConditionBase
+from pydantic import Field
+
+from proofscan.aws.items import Key
+from proofscan.aws.tables import Query, main_table, matching
+from proofscan.aws.writes import ABSENT, Write
+from proofscan.features.scans.models import Scan, Source
+from proofscan.model.clock import Timestamp, stamp
+from proofscan.model.errors import NotFoundError
+from proofscan.model.inputs import Input, Name
+from proofscan.model.paging import Page
+from proofscan.model.vocabulary import ScanStatus, Verdict
+
+_UNFINISHED = "DUE#scan"
+# Label names are free text, which a filter's attribute path cannot be.
+_LABEL_PAIRS = "label_pairs"
+
+
+class ScanFilter(Input):
+    status: ScanStatus | None = None
+    verdict: Verdict | None = None
+    project: Name | None = None
+    source: Source | None = None
+    playbook_id: Name | None = None
+    key_id: Name | None = None
+    label: str | None = Field(None, max_length=401, description="As `name=value`.")
+    since: Timestamp | None = None
+    until: Timestamp | None = None
+
+
+class _Stored(Scan):
+    label_pairs: list[str]
+
+
+def _partition(org_id: int) -> str:
+    return f"ORG#{org_id}#SCANS"
+
+
+def _key(scan: Scan) -> Key:
+    return Key(_partition(scan.org_id), scan.scan_id)
+
+
+def find_scan(org_id: int, scan_id: str) -> Scan | None:
+    return main_table().get(Key(_partition(org_id), scan_id), Scan)
+
+
+def get_scan(org_id: int, scan_id: str) -> Scan:
+    if scan := find_scan(org_id, scan_id):
+        return scan
+    raise NotFoundError("No such scan")
+
+
+def list_scans(
+    org_id: int, only: ScanFilter | None = None, limit: int = 50, cursor: str | None = None
+) -> Page[Scan]:
+    """Newest first."""
+    only = only or ScanFilter()
+    oldest = stamp(only.since) if only.since else "0"
+    newest = f"{stamp(only.until)}~" if only.until else "~"
+    if oldest > newest:
+        return Page(items=[])
+    where = matching(
+        only.model_dump(mode="json", exclude={"label", "since", "until"}),
+        Attr(_LABEL_PAIRS).contains(only.label) if only.label else None,
+    )
+    query = Query(
+        _partition(org_id), between=(oldest, newest), index="gsi1", descending=True, where=where
+    )
+    return main_table().page(query, Scan, limit, cursor)
+
+
+def unfinished_scans() -> Iterator[Scan]:
+    """Of every organization, for the scheduler. It may lag, so read each again before acting."""
+    return main_table().all(Query(_UNFINISHED, index="gsi2"), Scan)
+
+
+def creation_write(scan: Scan) -> Write:
+    position = f"{stamp(scan.created_at)}#{scan.scan_id}"
+    pairs = [f"{name}={value}" for name, value in scan.labels.items()]
+    return main_table().put(
+        _key(scan),
+        _Stored(**dict(scan), label_pairs=pairs),
+        condition=ABSENT,
+        gsi1=Key(_partition(scan.org_id), position),
+        gsi2=Key(_UNFINISHED, position),
+    )
+
+
+def change_write(scan: Scan, changes: Mapping[str, Any], *also: ConditionBase) -> Write:
+    """Holds only while the scan has the status that the caller read."""
+    ending = ScanStatus(changes.get("status", scan.status)).final
+    return main_table().update(
+        _key(scan),
+        assign=changes,
+        remove=("gsi2pk", "gsi2sk") if ending else (),
+        condition=matching({"status": scan.status}, *also),
+    )
+
+
+def deletion_write(scan: Scan) -> Write:
+    return main_table().delete(_key(scan), condition=Attr("status").eq(scan.status))

@@ -1,0 +1,63 @@
+"""Everything that can refuse a scan before it costs quota."""
+
+import asyncio
+from collections.abc import Iterator
+
+from proofscan.features.identity.organizations import Organization, address_policy, require_active
+from proofscan.features.identity.plans import Feature, require_feature
+from proofscan.features.targets.ownership import require_ownership
+from proofscan.model.errors import InvalidInputError
+from proofscan.model.request import ScanRequest, ScanSettings
+from proofscan.model.urls import origin_of
+from proofscan.net.errors import AddressRefusedError, UnresolvedError
+from proofscan.net.tls import TlsOptions
+
+
+def vet_scan(org: Organization, request: ScanRequest) -> None:
+    require_active(org)
+    vet_settings(org, request)
+    asyncio.run(_vet_addresses(org, request))
+    for origin in dict.fromkeys([request.origin, *request.extra_origins]):
+        require_owned(org, origin, request)
+
+
+def vet_settings(org: Organization, scan: ScanSettings) -> None:
+    """The part that needs no target."""
+    if scan.spec is not None or scan.spec_url:
+        require_feature(org, Feature.API_SCANS)
+    if scan.checks:
+        from proofscan.engine.catalog import check_infos
+
+        if unknown := set(scan.checks) - {check.id for check in check_infos()}:
+            raise InvalidInputError("checks", f"no such check: {', '.join(sorted(unknown))}")
+
+
+def require_owned(org: Organization, origin: str, request: ScanRequest) -> None:
+    tls = TlsOptions(request.verify_tls, request.ca_certificate)
+    require_ownership(org, origin, headers=request.headers, tls=tls)
+
+
+def _addresses(request: ScanRequest) -> Iterator[tuple[str, str | None]]:
+    yield "target", request.target
+    yield "spec_url", request.spec_url
+    yield "logged_in_url", request.logged_in_url
+    for field, auth in (("auth", request.auth), ("second_auth", request.second_auth)):
+        yield f"{field}.login_url", auth.login_url if auth else None
+    for number, origin in enumerate(request.extra_origins):
+        yield f"extra_origins.{number}", origin
+
+
+async def _vet_addresses(org: Organization, request: ScanRequest) -> None:
+    policy = address_policy(org)
+
+    async def vet(field: str, url: str) -> None:
+        origin = origin_of(url)
+        try:
+            await policy.vet(origin.host, origin.port)
+        except AddressRefusedError as error:
+            raise InvalidInputError(field, str(error), code="address_refused") from None
+        except UnresolvedError:
+            # Not the caller's mistake for certain: the scan runs, and ends incomplete.
+            return
+
+    await asyncio.gather(*(vet(field, url) for field, url in _addresses(request) if url))

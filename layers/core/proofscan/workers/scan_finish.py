@@ -1,0 +1,69 @@
+"""The last step of a scan: from the engine's result to findings, report and verdict."""
+
+from proofscan.aws.objects import delete_object
+from proofscan.features.findings.ledger import record
+from proofscan.features.findings.observation import Observation
+from proofscan.features.findings.retest import conclude_retest
+from proofscan.features.outbox.events import EventKind
+from proofscan.features.scans.cancel import CANCELLED
+from proofscan.features.scans.ending import end_scan
+from proofscan.features.scans.models import Scan
+from proofscan.features.scans.notices import notice_of
+from proofscan.features.scans.orders import load_order, save_seeds
+from proofscan.model.finding import Totals
+from proofscan.model.report import build_report
+from proofscan.model.request import ScanRequest
+from proofscan.model.result import ScanResult
+from proofscan.model.risk import risk_score
+from proofscan.model.vocabulary import ScanStatus
+from proofscan.workers.scan_checkpoint import restore_scanner
+
+FAILED = "The service failed while running the scan. Run it again."
+_OUT_OF_TIME = (
+    "Time ran out with planned work untested. A scan that is waited for gets 13 minutes and an "
+    "asynchronous one 4 hours: start it asynchronously, lower its depth or narrow its scope."
+)
+
+
+def finish_scan(scan: Scan, *, failed: bool = False) -> None:
+    order = load_order(scan)
+    scanner = restore_scanner(scan, order)
+    stopped_as = None
+    if scanner.phase is not None:
+        stopped_as, reason = _why_stopped(scan, failed)
+        scanner.give_up(reason)
+    result = scanner.result()
+    if stopped_as or result.incomplete_reason:
+        # What looked clean before a target died or locked the account proves nothing.
+        result.clean = set()
+    save_seeds(scan, result.retest_seeds)
+    result.findings = record(_observation(scan, order.request, result))
+    retest = conclude_retest(scan, result)
+    started_at = scan.started_at or scan.created_at
+    report = build_report(scan.scan_id, order.request, result, started_at, stopped_as)
+    if end_scan(scan, report, result.clean, retest) and scan.checkpoint_key:
+        delete_object(scan.checkpoint_key)
+
+
+def _why_stopped(scan: Scan, failed: bool) -> tuple[ScanStatus, str]:
+    if scan.cancel_requested:
+        return ScanStatus.CANCELLED, CANCELLED
+    return (ScanStatus.FAILED, FAILED) if failed else (ScanStatus.INCOMPLETE, _OUT_OF_TIME)
+
+
+def _observation(scan: Scan, request: ScanRequest, result: ScanResult) -> Observation:
+    so_far = {
+        "totals": Totals.of(result.findings),
+        "risk_score": risk_score(result.findings, result.attack_chains),
+    }
+    return Observation(
+        notice=notice_of(scan.model_copy(update=so_far), EventKind.FINDING_CONFIRMED),
+        source="api" if request.spec is not None or request.spec_url else "web",
+        started_at=scan.started_at or scan.created_at,
+        findings=result.findings,
+        clean=result.clean,
+        depth=scan.depth,
+        login=scan.login,
+        new_only=scan.gate.new_only,
+        retest_of=scan.retest.finding_id if scan.retest else None,
+    )
