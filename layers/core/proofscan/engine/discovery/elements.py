@@ -52,17 +52,15 @@ class ElementReader:
     _nesting: int = 0
 
     def read(self, tree: LexborHTMLParser, html: str) -> None:
-        if doctype := _DOCTYPE.search(html, 0, 1000):
-            if looks_like_url(doctype[1]):
-                self.harvest.link(doctype[1], Purpose.MEDIA)
+        if (doctype := _DOCTYPE.search(html, 0, 1000)) and looks_like_url(doctype[1]):
+            self.harvest.link(doctype[1], Purpose.MEDIA)
         for node in tree.root.traverse(include_text=True) if tree.root else ():
             if node.is_element_node:
                 self._read_element(node)
             elif node.is_comment_node:
                 self._read_loose(node.comment_content or "")
-            elif "/" in (text := node.text_content or ""):
-                if node.parent is None or node.parent.tag not in ("script", "style"):
-                    self.harvest.guess_from_text(text)
+            elif "/" in (text := node.text_content or "") and not _is_code(node.parent):
+                self.harvest.guess_from_text(text)
 
     def read_fragment(self, html: str) -> None:
         """Markup inside markup: srcdoc, a template, a comment, a string in a script."""
@@ -168,6 +166,10 @@ class ElementReader:
             self.harvest.call(Call(method, url + query, headers, label=label))
         else:
             self.harvest.call(Call(method, url, headers, (), URLENCODED, pairs, label))
+
+
+def _is_code(node: LexborNode | None) -> bool:
+    return node is not None and node.tag in ("script", "style")
 
 
 def _is_submit_address(node: LexborNode, name: str) -> bool:

@@ -5,12 +5,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from selectolax.lexbor import LexborHTMLParser
+
 from proofscan.engine.discovery import documents
 from proofscan.engine.discovery.charset import charset_of, decode_body
 from proofscan.engine.discovery.elements import ElementReader
 from proofscan.engine.discovery.forms import base_of, read_forms
 from proofscan.engine.discovery.harvest import Harvest
 from proofscan.engine.discovery.headers import read_header
+from proofscan.engine.discovery.javascript.document import Document
+from proofscan.engine.discovery.javascript.reader import read_page_scripts, read_script
 from proofscan.engine.discovery.markup import MAX_TAGS, parse_html
 from proofscan.engine.discovery.shapes import Discovered
 from proofscan.engine.discovery.shells import api_origins, is_shell
@@ -20,6 +24,13 @@ from proofscan.net.messages import Response
 
 _UNSPECIFIC_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream")
 _STARTS_AS_HTML = re.compile(rb"\s*<(?:!doctype html|html|head|body|script|div|a |h1|p>|!--)", re.I)
+_SCRIPTED_CONTROLS = "form[id], form[class], [type=button], button[id], [data-url], [data-action]"
+_LIBRARY = re.compile(
+    r"^(?:jquery|bootstrap|popper|react|vue|angular|axios|lodash|underscore|moment|htmx|alpine"
+    r"|polyfills?|modernizr|select2|chart|d3|js\.cookie)\b",
+    re.IGNORECASE,
+)
+_MAX_WANTED_SCRIPTS = 10
 _BY_EXTENSION = {"js": "script", "mjs": "script", "css": "css", "json": "json", "xml": "xml"}
 
 
@@ -47,6 +58,7 @@ def discover(
             found = _read_page(url, response, harvest, scripts or {})
         case "script":
             harvest.base = document_url or url
+            read_script(decode_body(response), url, ElementReader(harvest))
         case "css":
             read_css(decode_body(response), harvest)
         case "json":
@@ -91,11 +103,22 @@ def _read_page(
     harvest.base = base_of(tree, url)
     reader = ElementReader(harvest)
     reader.read(tree, html)
+    if reader.scripts or reader.handlers or scripts:
+        read_page_scripts(reader, Document(tree, url), scripts)
     for part in (tree, *reader.fragments):
         harvest.forms.update(dict.fromkeys(read_forms(part, url, harvest.base, harvest.charset)))
     return Discovered(
-        shell=is_shell(tree), signature=page_signature(tree, url, harvest.forms, harvest.calls)
+        shell=is_shell(tree),
+        signature=page_signature(tree, url, harvest.forms, harvest.calls),
+        wanted_scripts=_scripts_behind_controls(tree, reader),
     )
+
+
+def _scripts_behind_controls(tree: LexborHTMLParser, reader: ElementReader) -> tuple[str, ...]:
+    own = [url for url in reader.script_urls if not _LIBRARY.search(url.rpartition("/")[2])]
+    if own and (reader.handlers or tree.css_first(_SCRIPTED_CONTROLS)):
+        return tuple(dict.fromkeys(own))[:_MAX_WANTED_SCRIPTS]
+    return ()
 
 
 def _gathered(found: Discovered, harvest: Harvest) -> Discovered:

@@ -16,6 +16,7 @@ _MAX_FIELDS = 1000
 _MAX_BUTTONS = 20
 _MAX_OPTIONS = 50
 _BUTTONS = ("submit", "image")
+_INERT = ("button", "reset")
 _TABLE_PARTS = ("table", "tbody", "thead", "tfoot", "tr")
 
 
@@ -55,7 +56,7 @@ def field_of(control: LexborNode, label: str = "") -> Field:
     elif control.tag == "textarea":
         kind, value = "textarea", control.text()
     elif control.tag == "button":
-        kind, label = kind if kind in ("button", "reset") else "submit", label_of(control)
+        kind, label = kind if kind in _INERT else "submit", label_of(control)
     elif kind in (*_BUTTONS, "button"):
         label = value or label_of(control)
     elif kind in ("checkbox", "radio"):
@@ -121,9 +122,8 @@ def _submissions(
         if field.kind in _BUTTONS:
             # Scripts enable a disabled button once the form is valid, so it counts.
             buttons.append((field, attributes_of(control)))
-        elif field.name and field.kind not in ("button", "reset"):
-            if "disabled" not in control.attributes:
-                fields.append(field)
+        elif field.name and field.kind not in _INERT and "disabled" not in control.attributes:
+            fields.append(field)
     own = attributes_of(element)
     for button, overrides in buttons[:_MAX_BUTTONS] or [(None, {})]:
         reference, method, enctype = (

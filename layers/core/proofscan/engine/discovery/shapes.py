@@ -69,6 +69,8 @@ class Call:
     body: str | None = None
     label: str = ""
     guessed: bool = False
+    # Names of parameters and headers that the script takes from what a visitor types.
+    typed_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

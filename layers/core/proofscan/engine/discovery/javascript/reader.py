@@ -1,0 +1,187 @@
+"""Reads a script, or all the scripts of a page, into a harvest."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from proofscan.engine.discovery.elements import ElementReader
+from proofscan.engine.discovery.harvest import Harvest
+from proofscan.engine.discovery.javascript.document import Document
+from proofscan.engine.discovery.javascript.expressions import OutOfStepsError
+from proofscan.engine.discovery.javascript.host import Host
+from proofscan.engine.discovery.javascript.interpreter import Interpreter
+from proofscan.engine.discovery.javascript.requests import call_of, sample_segment, sample_url
+from proofscan.engine.discovery.javascript.syntax import literals_with_paths, parse, unescape
+from proofscan.engine.discovery.javascript.values import Closure, Script, Value, is_known, text_of
+from proofscan.engine.discovery.references import looks_like_url, resolve
+from proofscan.engine.discovery.shapes import Purpose
+
+_SCRIPT_STEPS = 500_000
+_PAGE_STEPS = 60_000
+_READ_WHOLE_BYTES = 30_000
+_PAGE_SCRIPT_BYTES = 150_000
+_MAX_HANDLERS = 300
+_MAX_CHUNKS = 300
+_PARTLY_READ = "a script was too large or too tangled to read in full"
+
+_SENDS = rb"fetch\b|[aA]jax\b|axios|XMLHttpRequest|sendBeacon|\.(?:post|put|patch|getJSON)\("
+_SENDING = re.compile(_SENDS + rb"|\$\.get\(|\.load\(")
+_MARK = re.compile(
+    _SENDS + rb"""|["'`}]\.{0,2}/[\w$]|baseURL|\bpath:|\burl:|\.(?:get|delete)\(["'`]|\.js["'`]"""
+)
+_MODULE = re.compile(r"(?:\.{1,2}/|/|https?://)[\w@./:~-]+\.[cm]?js(?:\?[\w=&.-]*)?")
+_SUBSTITUTION = re.compile(r"\$\{[^{}]*\}")
+_MARKUP = re.compile(r"<\w[^<>]*\b(?:href|src|action)\s*=", re.IGNORECASE)
+_ROUTE_PARAMETER = re.compile(r"(?<![^/]):(\w+)(?:\([^/]*\))?[?*+]?")
+_CHUNK_ID = re.compile(rb"""[{,]\s*["']?([\w-]+)["']?\s*:\s*["']|(\d+)\s*===|===\s*(\d+)""")
+# Namespaces and the documentation links in libraries are addresses that nobody requests.
+_NEVER_REQUESTED = re.compile(r"https?://(?:www\.w3\.org|schemas?\.|json-schema\.org)")
+
+
+def read_script(text: str, url: str, elements: ElementReader) -> None:
+    interpreter = Interpreter(Host(None), _SCRIPT_STEPS)
+    parsed = _read_literals(text, url, elements)
+    if parsed is None:
+        return
+    with suppress(OutOfStepsError):
+        interpreter.run(*parsed)
+        _read_chunk_names(interpreter, url, elements.harvest)
+        interpreter.run_remaining()
+        _read_chunk_names(interpreter, url, elements.harvest)
+    _gather(interpreter, elements.harvest)
+
+
+def read_page_scripts(
+    elements: ElementReader, document: Document, external: Mapping[str, str]
+) -> None:
+    """Inline scripts and handler attributes, with the external scripts that they may call."""
+    inline = [_read_literals(text, elements.harvest.base, elements) for text in elements.scripts[:]]
+    handlers = [
+        (parsed, element)
+        for element, code in elements.handlers[:_MAX_HANDLERS]
+        if (parsed := _read_literals(code, elements.harvest.base, elements))
+    ]
+    steps = _PAGE_STEPS + sum(len(parsed[1].source) for parsed in inline if parsed) // 4
+    interpreter = Interpreter(Host(document), min(steps, _SCRIPT_STEPS))
+    with suppress(OutOfStepsError):
+        # What an external script does whatever the page was found when it was read alone.
+        interpreter.explores = False
+        for url in dict.fromkeys(elements.script_urls):
+            text = external.get(url, "")
+            if 0 < len(text) <= _PAGE_SCRIPT_BYTES and (shared := _shared_script(text, url)):
+                interpreter.run(*shared)
+        interpreter.explores = True
+        for root, script in filter(None, inline):
+            interpreter.run(root, script)
+        for (root, script), element in handlers:
+            interpreter.run(root, script, element)
+        interpreter.run_remaining()
+    _gather(interpreter, elements.harvest)
+
+
+@lru_cache(maxsize=8)
+def _shared_script(text: str, url: str) -> tuple[Node, Script] | None:
+    source = text.encode(errors="replace")
+    root = parse(source) if _SENDING.search(source) or len(source) < 5000 else None
+    return (root, Script(source, url)) if root else None
+
+
+def _read_literals(text: str, url: str, elements: ElementReader) -> tuple[Node, Script] | None:
+    """Takes the addresses that stand in strings and comments, and gives the parsed script."""
+    harvest, source = elements.harvest, text.encode(errors="replace")
+    root = parse(source)
+    if root is None:
+        harvest.note(_PARTLY_READ)
+        harvest.guess_from_text(text)
+        return None
+    for kind, start, end in literals_with_paths(root, source):
+        literal = source[start:end].decode(errors="replace")
+        if kind == "comment":
+            harvest.guess_from_text(literal.lstrip("/*"))
+        else:
+            _read_string(_SUBSTITUTION.sub("1", unescape(literal[1:-1])), url, elements)
+    large = len(source) > _READ_WHOLE_BYTES
+    marks = [mark.start() for mark in _MARK.finditer(source)] if large else None
+    return root, Script(source, url, marks)
+
+
+def _read_string(text: str, script_url: str, elements: ElementReader) -> None:
+    if _MODULE.fullmatch(text):
+        elements.harvest.guess(resolve(script_url, text) or "")
+    elif looks_like_url(text):
+        if not _NEVER_REQUESTED.match(text):
+            elements.harvest.guess(_with_samples(text))
+    elif _MARKUP.search(text[:20_000]):
+        elements.read_fragment(text)
+
+
+def _read_chunk_names(interpreter: Interpreter, script_url: str, harvest: Harvest) -> None:
+    """webpack names its lazily loaded files with a function of their ids."""
+    loader = interpreter.host.loader
+    namer = loader.pop("u", None)
+    if not isinstance(namer, Closure):
+        return
+    code = namer.script.source[namer.node.start_byte : namer.node.end_byte]
+    ids = dict.fromkeys(b"".join(groups).decode() for groups in _CHUNK_ID.findall(code))
+    public_path = loader.get("p")
+    fixed = isinstance(public_path, str) and is_known(public_path)
+    for chunk in list(ids)[:_MAX_CHUNKS]:
+        name = text_of(interpreter.invoke(namer, [chunk]))
+        if is_known(name) and name.endswith(".js"):
+            url = harvest.resolve(f"{public_path}{name}") if fixed else resolve(script_url, name)
+            harvest.link(url or "", Purpose.SOURCE)
+
+
+def _gather(interpreter: Interpreter, harvest: Harvest) -> None:
+    host = interpreter.host
+    if interpreter.steps > interpreter.step_limit:
+        harvest.note(_PARTLY_READ)
+    bases = list(dict.fromkeys(filter(None, map(sample_url, host.bases))))
+    harvest.api_urls.update(dict.fromkeys(filter(None, map(harvest.resolve, bases))))
+    for draft, explored in host.drafts:
+        # A wrapper that was read before its callers were gave only a sketch of their requests.
+        if explored in host.called and not is_known(text_of(draft.url)):
+            continue
+        assumed = draft.by_unknown_client and len(bases) == 1
+        if assumed and not text_of(draft.url).startswith(bases[0]):
+            draft.base = bases[0]
+        if call := call_of(draft, harvest):
+            harvest.call(replace(call, guessed=assumed))
+            harvest.api_urls[call.url] = None
+    for address, label in host.addresses:
+        reference = sample_url(address) or ""
+        if (looks_like_url(reference) or reference[:1] == "?") and not _MODULE.fullmatch(reference):
+            harvest.guess(reference, label)
+    for path in _route_paths(host.routes):
+        # A router counts from the application's folder, which may or may not be the site's root.
+        harvest.guess(f"./{path}")
+        harvest.guess(f"/{path}")
+
+
+def _route_paths(routes: list[dict[str, Value]]) -> Iterator[str]:
+    nested = {id(child) for route in routes for child in _children(route)}
+    pending = [("", route) for route in reversed(routes) if id(route) not in nested]
+    seen = set()
+    while pending:
+        parent, route = pending.pop()
+        own = route.get("path", "")
+        if id(route) in seen or not isinstance(own, str) or not is_known(own):
+            continue
+        seen.add(id(route))
+        path = _with_samples(own if own.startswith("/") else f"{parent}/{own}").strip("/")
+        if path and "*" not in path:
+            yield path
+        pending.extend((path, child) for child in reversed(_children(route)))
+
+
+def _children(route: dict[str, Value]) -> list[dict[str, Value]]:
+    children = route.get("children")
+    return [c for c in children if isinstance(c, dict)] if isinstance(children, list) else []
+
+
+def _with_samples(path: str) -> str:
+    return _ROUTE_PARAMETER.sub(lambda parameter: sample_segment(parameter[1]), path)
