@@ -11,10 +11,23 @@ from proofscan.model.errors import UnavailableError
 _BATCH_MESSAGES = 10
 
 
-def send_messages(queue_url: str, messages: Sequence[BaseModel]) -> None:
+class Message(BaseModel):
+    org_id: int
+
+    @property
+    def sender(self) -> str:
+        """A fair queue serves other senders first when one has a large or slow backlog."""
+        return str(self.org_id)
+
+
+def send_messages(queue_url: str, messages: Sequence[Message]) -> None:
     for start in range(0, len(messages), _BATCH_MESSAGES):
         entries: list[Any] = [
-            {"Id": str(number), "MessageBody": message.model_dump_json()}
+            {
+                "Id": str(number),
+                "MessageBody": message.model_dump_json(),
+                "MessageGroupId": message.sender,
+            }
             for number, message in enumerate(messages[start : start + _BATCH_MESSAGES])
         ]
         # A batch answers 200 even when some of its entries were refused.

@@ -8,8 +8,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import BaseModel, Field
 
 from proofscan.aws.items import Key, Record
-from proofscan.aws.queues import send_messages
-from proofscan.aws.tables import main_table
+from proofscan.aws.queues import Message, send_messages
+from proofscan.aws.tables import Query, main_table
 from proofscan.aws.telemetry import logger
 from proofscan.aws.writes import PRESENT, Write
 from proofscan.model.clock import Timestamp, now, stamp
@@ -19,7 +19,8 @@ from proofscan.model.settings import settings
 from proofscan.model.vocabulary import ScanStatus, Verdict
 
 DUE_EVENTS = "DUE#event"
-RETENTION = timedelta(days=14)
+# Kept long after dispatch, for dry runs of rules on past scans.
+RETENTION = timedelta(days=365)
 
 
 class EventKind(StrEnum):
@@ -72,8 +73,8 @@ class OutboxEvent(Record):
     rule_chain: list[str] = []
 
 
-class EventMessage(BaseModel):
-    org_id: int
+class EventMessage(Message):
+    scan_id: str
     id: str
 
 
@@ -81,14 +82,18 @@ class _StoredEvent(OutboxEvent):
     dispatched: bool = False
 
 
-def _key(org_id: int, event_id: str) -> Key:
-    return Key(f"ORG#{org_id}#EVENT", event_id)
+def _partition(org_id: int) -> str:
+    return f"ORG#{org_id}#EVENT"
+
+
+def _key(event: OutboxEvent | EventMessage) -> Key:
+    return Key(_partition(event.org_id), f"{event.scan_id}#{event.id}")
 
 
 def event_write(event: OutboxEvent) -> Write:
     """Has no condition, so it never fails its transaction: a second dispatch changes nothing."""
     return main_table().put(
-        _key(event.org_id, event.id),
+        _key(event),
         event,
         gsi2=Key(DUE_EVENTS, stamp(now())),
         expires_at=now() + RETENTION,
@@ -97,23 +102,31 @@ def event_write(event: OutboxEvent) -> Write:
 
 def announce(events: Iterable[OutboxEvent]) -> None:
     """Call it after the commit. If the queue is down, the sweep announces the events later."""
-    messages = [EventMessage(org_id=event.org_id, id=event.id) for event in events]
+    messages = [
+        EventMessage(org_id=each.org_id, scan_id=each.scan_id, id=each.id) for each in events
+    ]
     try:
         send_messages(settings().outbox_queue_url, messages)
     except (BotoCoreError, ClientError, UnavailableError):
-        logger.warning("events are left for the sweep", extra={"events": len(messages)})
+        logger.warning("Events are left for the sweep", events=len(messages))
 
 
-def waiting_event(org_id: int, event_id: str) -> OutboxEvent | None:
+def waiting_event(message: EventMessage) -> OutboxEvent | None:
     """The event, unless it has been dispatched."""
-    event = main_table().get(_key(org_id, event_id), _StoredEvent)
+    event = main_table().get(_key(message), _StoredEvent)
     return None if event is None or event.dispatched else event
 
 
 def mark_dispatched(event: OutboxEvent) -> None:
     main_table().update(
-        _key(event.org_id, event.id),
+        _key(event),
         assign={"dispatched": True},
         remove=("gsi2pk", "gsi2sk"),
         condition=PRESENT,
     ).run()
+
+
+def events_of_scan(org_id: int, scan_id: str) -> list[OutboxEvent]:
+    """Oldest first. `scan_id` may also name a monitor's run."""
+    events = main_table().all(Query(_partition(org_id), prefix=f"{scan_id}#"), OutboxEvent)
+    return sorted(events, key=lambda event: event.created_at)
