@@ -51,17 +51,35 @@ EMAIL = "proofscan%40example.invalid"
             "const c=r.Z.create({baseURL:'/api/'});const f=e=>c.post('users',{id:e})",
             ("POST", "/api/users", '{"id": 1}'),
         ),
-        ("axios.defaults.baseURL='/v2';axios.delete('/a/'+i)", ("DELETE", "/v2/a/1", None)),
+        ("axios.delete('/a/'+i)", ("DELETE", "/a/1", None)),
+        (
+            "function w(u){return new Promise(r=>{fetch('/v1'+u)})}function g(){w('/a')}",
+            ("GET", "/v1/a", None),
+        ),
+        (
+            "var s=(a,b)=>{for(var k in b)d(a,k,b[k]);return a};"
+            "function w(u,o){return h(this,function*(){yield fetch(u,s({},o))})}"
+            "w('/a',{method:'PUT'})",
+            ("PUT", "/a", None),
+        ),
         ("ky.post('/a',{json:{b:1}})", ("POST", "/a", '{"b": 1}')),
         ("navigator.sendBeacon('/a','x=1')", ("POST", "/a", "x=1")),
         (
-            "class S{constructor(h){this.http=h;this.root='/api'}one(i){return this.http.get(this.root+'/p/'+i)}}",
+            "class S{constructor(h){this.http=h;this.root='/api'}"
+            "one(i){return this.http.get(this.root+'/p/'+i)}}",
             ("GET", "/api/p/1", None),
         ),
         (
-            "async function api(p,{method='GET',body}={}){return fetch('/api/'+p,{method,body:JSON.stringify(body)})}"
+            "async function api(p,{method='GET',body}={}){"
+            "return fetch('/api/'+p,{method,body:JSON.stringify(body)})}"
             "const save=t=>api('notes',{method:'POST',body:{title:t}})",
             ("POST", "/api/notes", '{"title": "proofscan"}'),
+        ),
+        (
+            "function w(a){return v.apply(this,arguments)}var v=h(r.mark(function e(u){"
+            "return r.wrap(function(c){for(;;)switch(c.p=c.n){case 0:return fetch('/v1'+u)}})}));"
+            "w('/a')",
+            ("GET", "/v1/a", None),
         ),
         ("let ready=false;function f(){if(!ready)return;fetch('/a')}", ("GET", "/a", None)),
         ("function f(){const p='/a';fetch(p)}function g(){const p='/b'}", ("GET", "/a", None)),
@@ -83,6 +101,12 @@ def test_request_is_read(code, expected):
 )
 def test_look_alikes_are_not_requests(code):
     assert read_script(code).calls == ()
+
+
+def test_client_from_another_module_is_tried_with_and_without_the_base_url():
+    found = read_script("a.defaults.baseURL='/v2';f=()=>r.Z.get('/users')")
+    assert requests(found) == [("GET", "/users", None), ("GET", "/v2/users", None)]
+    assert all(call.guessed for call in found.calls)
 
 
 def test_headers_and_cookies_come_with_the_request_but_credentials_do_not():
@@ -115,7 +139,8 @@ def test_router_tables_are_joined_and_filled():
 
 def test_lazily_loaded_webpack_chunks_are_named():
     found = read_script(
-        "(()=>{function n(e){}n.u=e=>'js/'+({7:'admin'}[e]||e)+'.'+{7:'aa',9:'bb'}[e]+'.js',n.p='/s/'})()"
+        "(()=>{function n(e){}n.u=e=>'js/'+({7:'admin'}[e]||e)+'.'+{7:'aa',9:'bb'}[e]+'.js',"
+        "n.p='/s/'})()"
     )
     assert {"/s/js/admin.aa.js", "/s/js/9.bb.js"} <= set(paths(found))
 
@@ -130,7 +155,8 @@ def test_api_origins_leave_out_analytics_and_mere_mentions():
 
 def test_handler_attribute_calls_an_inline_function():
     found = read(
-        """<button onclick="act(7, 'star')">Star</button><a href="javascript:act(8,'zap')">Delete</a>
+        """<button onclick="act(7, 'star')">Star</button>
+        <a href="javascript:act(8,'zap')">Delete</a>
         <script>function act(id, verb) { fetch(`/n/${id}/${verb}`, {method: "POST"}) }</script>"""
     )
     assert requests(found) == [("POST", "/n/7/star", None), ("POST", "/n/8/zap", None)]
@@ -146,7 +172,8 @@ function send(event) {
   const form = event.target.closest("form"), key = $("#key").val();
   switch (event.target.dataset.how) {
     case "json":
-      fetch(form.action, {method: "POST", body: JSON.stringify(Object.fromEntries(new FormData(form)))});
+      const body = JSON.stringify(Object.fromEntries(new FormData(form)));
+      fetch(form.action, {method: "POST", body});
       break;
     case "header":
       $.ajax({url: $(form).attr("action"), type: "PUT", headers: {"X-Key": key}});

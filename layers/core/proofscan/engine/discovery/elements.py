@@ -4,6 +4,7 @@ import base64
 import binascii
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlencode
 
@@ -54,7 +55,7 @@ class ElementReader:
     def read(self, tree: LexborHTMLParser, html: str) -> None:
         if (doctype := _DOCTYPE.search(html, 0, 1000)) and looks_like_url(doctype[1]):
             self.harvest.link(doctype[1], Purpose.MEDIA)
-        for node in tree.root.traverse(include_text=True) if tree.root else ():
+        for node in _nodes_of(tree):
             if node.is_element_node:
                 self._read_element(node)
             elif node.is_comment_node:
@@ -166,6 +167,16 @@ class ElementReader:
             self.harvest.call(Call(method, url + query, headers, label=label))
         else:
             self.harvest.call(Call(method, url, headers, (), URLENCODED, pairs, label))
+
+
+def _nodes_of(tree: LexborHTMLParser) -> Iterator[LexborNode]:
+    """With the comments before and after the root element."""
+    node = tree.root
+    while node is not None and node.prev is not None:
+        node = node.prev
+    while node is not None:
+        yield from node.traverse(include_text=True) if node.is_element_node else [node]
+        node = node.next
 
 
 def _is_code(node: LexborNode | None) -> bool:

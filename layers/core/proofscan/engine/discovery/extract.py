@@ -31,6 +31,7 @@ _LIBRARY = re.compile(
     re.IGNORECASE,
 )
 _MAX_WANTED_SCRIPTS = 10
+_API_DOCUMENT = re.compile(rb"""(?:"|^)(?:openapi|swagger)"?\s*:\s*["']?[23]\.""", re.MULTILINE)
 _BY_EXTENSION = {"js": "script", "mjs": "script", "css": "css", "json": "json", "xml": "xml"}
 
 
@@ -82,6 +83,13 @@ def _kind_of(url: str, response: Response) -> str | None:
         return "compressed sitemap" if "sitemap" in path or path.endswith(".xml.gz") else None
     if path == "/robots.txt" and not _STARTS_AS_HTML.match(response.body):
         return "robots"
+    if (
+        "html" not in media_type
+        and "script" not in media_type
+        and _API_DOCUMENT.search(response.body)
+    ):
+        # Only its reader can tell which of an API's GET operations are safe to send.
+        return None
     for kind in ("html", "script", "css", "json", "xml"):
         if kind in media_type and "officedocument" not in media_type:
             return kind
@@ -129,7 +137,7 @@ def _gathered(found: Discovered, harvest: Harvest) -> Discovered:
         found,
         links=tuple(links),
         forms=tuple(harvest.forms),
-        calls=tuple(harvest.calls),
+        calls=tuple(harvest.calls.values()),
         api_origins=api_origins(harvest.api_urls),
         notes=tuple(harvest.notes),
     )

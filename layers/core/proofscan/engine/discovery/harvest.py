@@ -16,7 +16,8 @@ class Harvest:
     charset: str = "utf-8"
     links: dict[str, Link] = field(default_factory=dict)
     forms: dict[Form, None] = field(default_factory=dict)
-    calls: dict[Call, None] = field(default_factory=dict)
+    # Keyed without their labels.
+    calls: dict[Call, Call] = field(default_factory=dict)
     api_urls: dict[str, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
     _guesses: int = 0
@@ -41,8 +42,11 @@ class Harvest:
                 self.guess(reference)
 
     def call(self, call: Call) -> None:
-        if len(self.calls) < MAX_CALLS:
-            self.calls[call] = None
+        key = replace(call, label="")
+        if known := self.calls.get(key):
+            self.calls[key] = replace(known, label=_joined(known.label, call.label))
+        elif len(self.calls) < MAX_CALLS:
+            self.calls[key] = call
         else:
             self.note(f"only the first {MAX_CALLS:,} requests made by script were taken")
 
@@ -55,7 +59,12 @@ class Harvest:
             self.note(f"only the first {MAX_LINKS:,} links were taken")
         elif known is None or known.guessed:
             self.links[link.url] = link
-        elif link.label and link.label not in known.label and len(known.label) < 200:
-            # Any one of an address's labels may be the one that says "Sign out".
-            labels = filter(None, (known.label, link.label))
-            self.links[link.url] = replace(known, label=" | ".join(labels))
+        elif link.label not in known.label:
+            self.links[link.url] = replace(known, label=_joined(known.label, link.label))
+
+
+def _joined(known: str, label: str) -> str:
+    """Any one of a request's labels may be the one that says "Sign out"."""
+    if label in known or len(known) > 200:
+        return known
+    return f"{known} | {label}" if known else label

@@ -19,11 +19,11 @@ from proofscan.engine.discovery.javascript.values import (
 _PASS_THROUGH = frozenset(
     (
         *("encodeURIComponent", "encodeURI", "escape", "String", "Number", "parseInt"),
-        *("parseFloat", "freeze", "resolve"),
+        *("parseFloat", "freeze", "getOwnPropertyDescriptors", "resolve"),
     )
 )
 # With the names that compilers give to object spread.
-_MERGES = frozenset(("assign", "extend", "merge", "__assign", "_extends", "_objectSpread"))
+_MERGES = frozenset(("assign", "extend", "merge", "__assign", "_extends", "defineProperties"))
 
 
 def call_function(callee: Unknown, arguments: list[Value]) -> Value:
@@ -35,7 +35,7 @@ def call_function(callee: Unknown, arguments: list[Value]) -> Value:
     if callee.name == "fromEntries":
         return dict(pairs_of(first))
     if callee.name in _MERGES and any(isinstance(item, dict) for item in arguments):
-        return _merged(arguments)
+        return merged(arguments)
     if callee.name in _PASS_THROUGH and arguments:
         return first
     # `params.get("id")` and `$("#email")` are best named after what they look up.
@@ -46,7 +46,13 @@ def call_function(callee: Unknown, arguments: list[Value]) -> Value:
     return Unknown(callee.name)
 
 
-def _merged(arguments: list[Value]) -> Value:
+def is_spread_helper(arguments: list[Value], result: Value) -> bool:
+    """Compilers turn `{...a, ...b}` into a call that takes objects and gives back the first."""
+    first = arguments[0] if len(arguments) > 1 else None
+    return isinstance(first, dict) and result is first
+
+
+def merged(arguments: list[Value]) -> Value:
     target, *others = (item for item in arguments if isinstance(item, dict))
     for other in others:
         if len(target) < MAX_ITEMS:

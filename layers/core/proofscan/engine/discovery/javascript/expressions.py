@@ -45,6 +45,8 @@ class Frame:
     script: Script
     scope: Scope
     this: Value = None
+    # Entered through a call that was seen, with that call's arguments.
+    called: bool = False
     returned: list[Value] = field(default_factory=list)
 
 

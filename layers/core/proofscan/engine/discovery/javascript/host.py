@@ -27,7 +27,7 @@ from proofscan.engine.discovery.shapes import URLENCODED
 
 _WINDOWS = ("window", "self", "globalThis")
 _PROVIDED = (*JQUERY, "axios", "fetch", "Cookies", "XMLHttpRequest", "location")
-_LISTENING = ("addEventListener", "on", "one", "bind", "click", "submit", "change", "keyup")
+LISTENING = ("addEventListener", "on", "one", "bind", "click", "submit", "change", "keyup")
 _ROUTE_KEYS = frozenset(
     (
         *("component", "components", "element", "Component", "children", "lazy", "render"),
@@ -172,7 +172,7 @@ class Host:
     def _call_on_element(
         self, document: Document, element: Element, name: str, arguments: list[Value]
     ) -> Value:
-        if name in _LISTENING and arguments:
+        if name in LISTENING and arguments:
             delegated = name == "on" and len(arguments) > 2
             target = document.call(element, "find", arguments[1:2]) if delegated else element
             if isinstance(target, Element):

@@ -8,6 +8,7 @@ from enum import Enum
 from selectolax.lexbor import LexborNode
 from tree_sitter import Node
 
+from proofscan.engine.discovery.javascript.builtins import is_spread_helper, merged
 from proofscan.engine.discovery.javascript.expressions import (
     FUNCTIONS,
     Expressions,
@@ -15,7 +16,7 @@ from proofscan.engine.discovery.javascript.expressions import (
     OutOfStepsError,
     children_of,
 )
-from proofscan.engine.discovery.javascript.host import Host
+from proofscan.engine.discovery.javascript.host import LISTENING, Host
 from proofscan.engine.discovery.javascript.values import (
     Closure,
     Element,
@@ -28,7 +29,7 @@ from proofscan.engine.discovery.javascript.values import (
     truth_of,
 )
 
-_MAX_CALL_DEPTH = 8
+_MAX_CALL_DEPTH = 10
 _STEPS_PER_CALL = 2500
 _SMALL_FUNCTION_BYTES = 400
 _MAX_ROUNDS = 20
@@ -99,6 +100,7 @@ class Interpreter(Expressions):
         this = self.frame.this if node.type == "arrow_function" else None
         name = self.text(node.child_by_field_name("name"))
         closure = Closure(node, self.frame.script, self.frame.scope, this, name)
+        closure.resumable = node.type == "generator_function"
         if self.explores:
             self._queue(closure)
         return closure
@@ -130,7 +132,9 @@ class Interpreter(Expressions):
         if node.type == "arrow_function" or this is None or isinstance(this, Unknown):
             this = closure.this
         scope = Scope(closure.scope, is_function=True)
-        self.frame = Frame(closure.script, scope, this)
+        if node.type != "arrow_function":
+            scope.names["arguments"] = Unknown() if arguments is None else arguments
+        self.frame = Frame(closure.script, scope, this, called=arguments is not None)
         self._stack.append(closure)
         self.host.function_names.append(closure.name)
         try:
@@ -248,6 +252,7 @@ class Interpreter(Expressions):
         target, listed = map(node.child_by_field_name, ("constructor", "arguments"))
         made = self.evaluate(target)
         arguments = self._arguments(listed)
+        self._run_callbacks(listed, arguments)
         instance = dict(made) if isinstance(made, dict) else {}
         constructor = instance.get("constructor", made)
         if not isinstance(constructor, Closure):
@@ -267,6 +272,20 @@ class Interpreter(Expressions):
                 self._queue(argument)
         return arguments
 
+    def _run_callbacks(self, listed: Node | None, arguments: list[Value]) -> None:
+        """A promise's or a compiled `async` function's body needs this very call's variables."""
+        if listed is None or not self.frame.called:
+            return
+        passed_on = next((item for item in arguments if isinstance(item, list)), [Unknown()] * 4)
+        for argument in arguments:
+            written_here = isinstance(argument, Closure) and argument.scope is self.frame.scope
+            if (
+                written_here
+                and argument.node.start_byte > listed.start_byte
+                and _is_marked(argument)
+            ):
+                self.invoke(argument, passed_on if argument.resumable else [Unknown()] * 4)
+
     def _call(self, node: Node) -> Value:
         target = node.child_by_field_name("function")
         receiver, name = None, ""
@@ -282,15 +301,25 @@ class Interpreter(Expressions):
         else:
             callee = self.evaluate(target)
             name = self.text(target) if target is not None and target.type == "identifier" else ""
-        arguments = self._arguments(node.child_by_field_name("arguments"))
+        listed = node.child_by_field_name("arguments")
+        arguments = self._arguments(listed)
+        if len(arguments) == 1 and isinstance(body := arguments[0], Closure):
+            body.resumable = body.resumable or name == "mark"
+            if body.resumable:
+                return body
+        if name not in (*_ITERATORS, *LISTENING):
+            self._run_callbacks(listed, arguments)
         if isinstance(callee, Closure) and target is not None and target.type in FUNCTIONS:
             return self.invoke(callee, arguments, bounded=False)
         return self._apply(callee, receiver, name, arguments)
 
     def _apply(self, callee: Value, receiver: Value, name: str, arguments: list[Value]) -> Value:
         first = arguments[0] if arguments else None
-        if isinstance(receiver, Closure) and name in ("call", "bind"):
-            return receiver if name == "bind" else self._apply(receiver, first, "", arguments[1:])
+        if isinstance(receiver, Closure) and name in ("call", "apply", "bind"):
+            rest = (
+                arguments[1:] if name == "call" else _items_of(arguments[-1] if arguments else None)
+            )
+            return receiver if name == "bind" else self._apply(receiver, first, "", rest)
         if name in _ITERATORS and isinstance(first, Closure) and (items := _items_of(receiver)):
             return [
                 self.invoke(first, [index, item] if name == "each" else [item, index], item)
@@ -301,6 +330,8 @@ class Interpreter(Expressions):
         sent = len(self.host.drafts)
         worthwhile = _is_worth_calling(callee)
         value = self.invoke(callee, arguments, receiver) if worthwhile else Unknown(callee.name)
+        if is_spread_helper(arguments, value):
+            return merged(arguments)
         if len(self.host.drafts) == sent:
             # A bundled library is too tangled to follow, but its calls have a known look.
             self.host.send_if_request(receiver, name, arguments)

@@ -25,6 +25,7 @@ _PAGE_STEPS = 60_000
 _READ_WHOLE_BYTES = 30_000
 _PAGE_SCRIPT_BYTES = 150_000
 _MAX_HANDLERS = 300
+_MAX_BASES = 2
 _MAX_CHUNKS = 300
 _PARTLY_READ = "a script was too large or too tangled to read in full"
 
@@ -146,12 +147,14 @@ def _gather(interpreter: Interpreter, harvest: Harvest) -> None:
         # A wrapper that was read before its callers were gave only a sketch of their requests.
         if explored in host.called and not is_known(text_of(draft.url)):
             continue
-        assumed = draft.by_unknown_client and len(bases) == 1
-        if assumed and not text_of(draft.url).startswith(bases[0]):
-            draft.base = bases[0]
-        if call := call_of(draft, harvest):
-            harvest.call(replace(call, guessed=assumed))
-            harvest.api_urls[call.url] = None
+        # A client that could not be followed is one of those seen, or has no base URL at all.
+        unsure = draft.by_unknown_client and not text_of(draft.url).startswith((*bases, "http"))
+        candidates = [draft.base, *(bases[:_MAX_BASES] if unsure else ())]
+        for base in candidates:
+            if call := call_of(replace(draft, base=base), harvest):
+                harvest.call(replace(call, guessed=len(candidates) > 1))
+                if len(candidates) == 1:
+                    harvest.api_urls[call.url] = None
     for address, label in host.addresses:
         reference = sample_url(address) or ""
         if (looks_like_url(reference) or reference[:1] == "?") and not _MODULE.fullmatch(reference):

@@ -32,7 +32,7 @@ _DROPPED_HEADERS = re.compile(
     "authorization|cookie|host|content-(?:type|length)|transfer-encoding|connection|common"
 )
 _LEADING_HOLES = re.compile(rf"^(?:(?:https?:)?//(?=\ue000)|{HOLE.pattern}(?:://|//|:\d*)?)+")
-_HTTP_LIBRARY = re.compile(r"axios|http|api|client|request|ajax|\bky\b|agent|^\$$|jquery", re.I)
+_HTTP_LIBRARY = re.compile(r"[$_]?(?:axios|https?|api|ky|superagent)(?:client|instance)?", re.I)
 
 
 @dataclass
@@ -93,9 +93,10 @@ def _addresses(url: Value, receiver: Value, owner: str) -> bool:
     """Maps and caches have `get` and `delete` too, but their keys are not paths."""
     if not isinstance(url, str | Address):
         return False
-    if isinstance(receiver, Client) or _HTTP_LIBRARY.search(owner):
+    if isinstance(receiver, Client) or _HTTP_LIBRARY.fullmatch(owner):
         return True
-    return looks_like_url(HOLE.sub("a", _LEADING_HOLES.sub("", text_of(url))))
+    path = HOLE.sub("a", _LEADING_HOLES.sub("", text_of(url)))
+    return looks_like_url(f"/{path}" if re.match(r"[\w-]+/", path) else path)
 
 
 def _is_options(value: Value) -> bool:

@@ -12,7 +12,7 @@ _PARSE_SECONDS = 4.0
 _CHUNK = 16_384
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.S)
 _SIMPLE_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\n": "", "0": ""}
-_SLASH = re.compile(rb"/|\.(?:php|aspx?|ashx|jsp|do|action|cgi|html?|json)\b")
+_SLASH = re.compile(rb"/|\.(?:php|aspx?|ashx|jsp|cgi|html?|json)\b")
 _LITERALS = ("string", "template_string", "comment")
 
 

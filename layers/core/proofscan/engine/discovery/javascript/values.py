@@ -61,6 +61,8 @@ class Closure:
     scope: Scope
     this: Value = None
     name: str = ""
+    # The body of an `async` function, as compilers hand it to their helpers.
+    resumable: bool = False
 
 
 @dataclass(slots=True, eq=False)

@@ -1,0 +1,78 @@
+"""Unbounded, each of these would exhaust the stack or the memory, or run into the test timeout."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from proofscan.engine.discovery.hazards import call_hazard, form_hazard
+from proofscan.model.urls import canonical_url
+from tests.discovery.reading import paths, read, read_script, requests
+
+DEEP = 5000
+SCRIPTS = {
+    "arrays": "x=" + "[" * DEEP + "]" * DEEP,
+    "functions": "(function(){" * DEEP + "})()" * DEEP,
+    "classes": "class A{constructor(){" * 500 + "}}" * 500,
+    "calls": "a" + ".b()" * DEEP,
+    "patterns": "var " + "[" * DEEP + "a" + "]" * DEEP + "=1",
+    "concatenation": "x=" + "'a'+" * DEEP + "'a'",
+    "doubling text": "a='ab';" + "a+=a;" * 200,
+    "doubling list": "a=[1];" + "a=[...a,...a];a.push(...a);" * 200,
+    "shared objects": "a={};" + "a={x:a,y:a};" * 200 + "JSON.stringify(a)",
+    "cycle": "a={};a.a=a;JSON.stringify(a);u=new URL('/u');u.searchParams.set('u',u);''+u",
+    "recursion": "function f(){f();g()}function g(){f()}f();h=f.call;f.call.call.call(f)",
+    "fan-out": "".join(f"function f{n}(){{{f'f{n + 1}();' * 7}}}" for n in range(10)) + "f0()",
+}
+PAGES = {
+    "nesting": "<div>" * 100_000,
+    "unclosed formatting": "".join(f"<b id={n}><p>x" for n in range(20_000)),
+    "attributes": "<p " + " ".join(f"a{n}=1" for n in range(200_000)) + ">",
+    "templates": "<template>" * 200 + "</template>" * 200,
+    "style": "<style>a{b:url(x)" + "(" * 50_000 + "}</style>",
+    "state": "<script type=application/json>" + "[" * 100_000 + '"' + "\\" * 9999 + "</script>",
+}
+
+
+@pytest.mark.parametrize("kind", SCRIPTS)
+def test_request_after_hostile_script_is_found(kind):
+    assert ("GET", "/after", None) in requests(read_script(f"{SCRIPTS[kind]};fetch('/after')"))
+
+
+@pytest.mark.parametrize("kind", PAGES)
+def test_link_after_hostile_markup_is_found(kind):
+    assert "/after" in paths(read(f"{PAGES[kind]}<a href=/after>"))
+
+
+def test_too_many_guesses_are_noted():
+    found = read(" ".join(f"/page{n}" for n in range(1500)), "text/plain")
+    assert len(found.links) == 1000
+    assert found.notes == ("only the first 1,000 addresses in loose text were taken",)
+
+
+PIECES = [
+    *"(){}[],;:=+.?'\"`<>/\\#%& \n\0é\ue000",
+    *("fetch(", "$(", ".ajax(", "new URL(", "new ", "function ", "=>", "class ", "...", "${"),
+    *("document", ".value", "url:", "method:", "body:", "headers:", "'/a'", "x", "1", "http://"),
+    *(
+        "<script>",
+        "</script>",
+        "<form ",
+        "<input name=",
+        "<a href=",
+        " onclick=",
+        "url(",
+        "\\ud800",
+    ),
+]
+
+
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=40).map("".join),
+    st.sampled_from(["text/html", "text/javascript", "text/css", "application/json", "text/xml"]),
+)
+def test_any_text_gives_only_sendable_requests(text, media_type):
+    found = read(text, media_type)
+    urls = [item.url for item in (*found.links, *found.calls)] + [f.action for f in found.forms]
+    assert urls == [canonical_url(url) for url in urls]
+    for hazard in (*map(form_hazard, found.forms), *map(call_hazard, found.calls)):
+        assert hazard is None or hazard.value
