@@ -1,6 +1,9 @@
 """Serves the streamed routes. `wrapper.sh` starts the runtime that calls `handler.stream`."""
 
+from proofscan.api import streaming_health
 from proofscan.api.app import create_app
 from proofscan.api.streaming import StreamingMangum
 
-handler = StreamingMangum(create_app(), lifespan="off")
+app = create_app()
+app.include_router(streaming_health.router)
+handler = StreamingMangum(app, lifespan="off")

@@ -18,7 +18,7 @@ def _settings(endpoint: Endpoint) -> dict[str, str]:
     defaults |= {
         "PROOFSCAN_ALLOWED_NETWORKS": LOOPBACK_NETWORKS,
         "PROOFSCAN_OWNERSHIP": "public",
-        "PROOFSCAN_PUBLIC_URL": endpoint.public_url,
+        "PROOFSCAN_PUBLIC_URL": endpoint.service_url,
     }
     chosen = {name: os.environ.get(name, default) for name, default in defaults.items()}
     return declared | chosen | {"PROOFSCAN_STAGE": LOCAL_STAGE}

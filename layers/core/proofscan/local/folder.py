@@ -37,12 +37,12 @@ class Endpoint(BaseModel):
     """How to reach a running service. The key is new at every start."""
 
     url: str
-    public_url: str
+    service_url: str
     secret: str = Field(repr=False)
 
     @classmethod
-    def fresh(cls, url: str, public_url: str) -> "Endpoint":
-        return cls(url=url, public_url=public_url, secret=secrets.token_hex(32))
+    def fresh(cls, url: str, service_url: str) -> "Endpoint":
+        return cls(url=url, service_url=service_url, secret=secrets.token_hex(32))
 
 
 class DataFolder:

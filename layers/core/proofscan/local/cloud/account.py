@@ -44,11 +44,11 @@ class Account:
 
 
 @contextmanager
-def open_account(folder: DataFolder, public_url: str) -> Iterator[Account]:
+def open_account(folder: DataFolder, service_url: str) -> Iterator[Account]:
     """The caller holds the folder's lock."""
     folder.require_keys_for_data()
     keys = Keys(folder.keys, stack().named("AWS::SecretsManager::Secret"))
     with closing(Database(folder.database)) as database, listen(0) as listener:
-        account = Account(database, keys, Endpoint.fresh(url_of(listener), public_url))
+        account = Account(database, keys, Endpoint.fresh(url_of(listener), service_url))
         with serving(account.door, listener), account.door.short_cut():
             yield account

@@ -54,11 +54,10 @@ class Executions:
             for (arn,) in connection.execute("SELECT arn FROM executions WHERE status = 'RUNNING'"):
                 launch(arn)
 
-    def warm_up(self) -> None:
+    def warm_up(self, machine: str) -> None:
         from proofscan.local.cloud.interpreter import program_of
 
-        for machine in self._machines.values():
-            program_of(machine.definition())
+        program_of(self._machines[machine].definition())
 
     def halt(self) -> None:
         """Leaves the running executions to be resumed by the next process."""
