@@ -27,7 +27,7 @@ setup: .venv/installed
 	$(BIN)/uv pip install --quiet --python .venv-$*/bin/python -r $<
 	touch $@
 
-tools: .venv-sam/installed
+tools: .venv-sam/installed .venv-ministack/installed
 
 demo: setup
 	@$(BIN)/proofscan demo
@@ -38,6 +38,7 @@ lint: setup tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(SAM) validate --lint --region us-east-1
+	.venv-sam/bin/cfn-lint stacks/*.yaml
 
 test: lint
 	$(BIN)/pytest -n auto --dist loadfile
@@ -46,3 +47,4 @@ pins:
 	$(PIN) pyproject.toml --extra local --group dev -o requirements/dev.txt
 	$(PIN) pyproject.toml --extra service -c requirements/dev.txt -o requirements/layer.txt
 	$(PIN) requirements/sam.in -o requirements/sam.txt
+	$(PIN) requirements/ministack.in -o requirements/ministack.txt

@@ -18,6 +18,7 @@ from proofscan.features.playbooks.layering import validated
 from proofscan.features.playbooks.models import Overrides
 from proofscan.features.playbooks.running import run_playbook
 from proofscan.features.scans.idempotency import IdempotencyKey, idempotent
+from proofscan.features.scans.listeners import require_room_to_listen
 from proofscan.features.scans.models import Launch, Scan, ScanView, Source
 from proofscan.features.scans.start import start_scan
 from proofscan.features.scans.store import ScanFilter, list_scans
@@ -74,6 +75,8 @@ def gate(
 ) -> Response:
     """Scan and answer 200 with the verdict, whichever it is, within 13 minutes."""
     awaited = "respond-async" not in re.split(r"[\s,;]+", prefer.lower())
+    if awaited:
+        require_room_to_listen(caller.org_id)
     launch = Launch.by(caller, Source.GATE, awaited=awaited)
     scan = _start(caller, request, idempotent(launch, caller.org_id, key, request))
     if awaited:

@@ -10,6 +10,7 @@ from proofscan.features.scans.callbacks import record_call
 from proofscan.features.scans.cancel import cancel_scan
 from proofscan.features.scans.following import Follower
 from proofscan.features.scans.idempotency import IdempotencyKey, idempotent
+from proofscan.features.scans.listeners import require_room_to_listen
 from proofscan.features.scans.models import Launch, ScanDetail, ScanView, Source, StartedScan
 from proofscan.features.scans.orders import load_order
 from proofscan.features.scans.removal import delete_scan
@@ -35,6 +36,7 @@ def scan_and_stream(caller: Member, request: ScanRequest) -> EventStream:
 
     The scan gets 13 minutes. Disconnecting does not stop it.
     """
+    require_room_to_listen(caller.org_id)
     scan = start_scan(caller.org, request, Launch.by(caller, Source.INTERACTIVE, awaited=True))
     return stream_of(scan, must_complete=True)
 
@@ -68,6 +70,7 @@ def scan_events(
     after: Annotated[int, Header(alias="Last-Event-ID", ge=0)] = 0,
 ) -> EventStream:
     """The scan's events from the first. Closes after 13 minutes; resume with `Last-Event-ID`."""
+    require_room_to_listen(caller.org_id)
     return stream_of(visible_scan(caller, scan_id, KeyScope.SCANS_READ), after=after)
 
 

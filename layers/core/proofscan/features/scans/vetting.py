@@ -16,6 +16,10 @@ from proofscan.net.tls import TlsOptions
 def vet_scan(org: Organization, request: ScanRequest) -> None:
     require_active(org)
     vet_settings(org, request)
+    if request.spec is not None:
+        from proofscan.engine.openapi.sources import vet_inline_spec
+
+        vet_inline_spec(request)
     asyncio.run(_vet_addresses(org, request))
     for origin in dict.fromkeys([request.origin, *request.extra_origins]):
         require_owned(org, origin, request)

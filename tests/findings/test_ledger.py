@@ -1,0 +1,155 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+import time_machine
+
+from proofscan.features.findings.store import get_finding, history, project_findings
+from proofscan.features.findings.tallies import project_tallies
+from proofscan.features.findings.triage import Triage, triage
+from proofscan.model.clock import now
+from tests.support.findings import finding, observe
+
+FLAW = finding()
+
+
+@pytest.fixture
+def org(tenant):
+    return tenant.org_id
+
+
+def changes(org, finding_id):
+    return [entry.change for entry in history(org, finding_id)]
+
+
+def accept(org, finding_id, days=1):
+    decision = Triage(state="accepted", expires_at=now() + timedelta(days=days))
+    triage(org, finding_id, decision, "user:admin@example.com")
+
+
+def test_a_flaw_is_one_finding_in_its_project_and_another_elsewhere(org):
+    (first,) = observe(org, [FLAW])
+    (again,) = observe(org, [finding(url="http://127.0.0.1:2/search?q=other")])
+    (elsewhere,) = observe(org, [FLAW], project="blog")
+    assert first.id == again.id != elsewhere.id
+    assert (first.new, again.new, elsewhere.new) == (True, False, True)
+    tracked = get_finding(org, first.id)
+    assert tracked.first_seen < tracked.last_seen
+    assert tracked.origin == "http://127.0.0.1:2"
+
+
+def test_fixed_then_regressed(org):
+    (found,) = observe(org, [FLAW])
+    observe(org, clean=[FLAW])
+    assert get_finding(org, found.id).state == "fixed"
+    (back,) = observe(org, [FLAW])
+    assert (back.state, back.regressed, back.new) == ("open", True, True)
+    assert changes(org, found.id) == ["found", "fixed", "regressed"]
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        {"clean": []},
+        {"clean": [finding("other")]},
+        {"depth": "quick"},
+        {"login": "anonymous"},
+        {"login": "login:another"},
+        {"new_only": True},
+        {"project": "blog"},
+        {"retest_of": "another finding"},
+        {"started_at": now() - timedelta(hours=1)},
+    ],
+    ids=lambda later: next(iter(later)),
+)
+def test_what_is_not_a_retest_fixes_nothing(org, later):
+    (found,) = observe(org, [FLAW], login="login:first")
+    observe(org, **{"clean": [FLAW], "login": "login:first"} | later)
+    assert get_finding(org, found.id).state == "open"
+    observe(org, clean=[FLAW], login="login:first", depth="deep")
+    assert get_finding(org, found.id).state == "fixed"
+
+
+def test_a_pull_request_never_makes_a_flaw_old(org):
+    assert [observe(org, [FLAW], new_only=True)[0].new for _ in range(2)] == [True, True]
+    assert observe(org, [FLAW])[0].new
+    assert not observe(org, [FLAW], new_only=True)[0].new
+
+
+def test_a_retest_does_not_add_to_the_baseline(org):
+    (found,) = observe(org, [FLAW], new_only=True)
+    observe(org, [FLAW], retest_of=found.id)
+    assert observe(org, [FLAW], new_only=True)[0].new
+
+
+def test_a_pull_request_that_brings_a_flaw_back_is_blocked_but_regresses_nothing(org):
+    (found,) = observe(org, [FLAW])
+    observe(org, clean=[FLAW])
+    (back,) = observe(org, [FLAW], new_only=True)
+    assert (back.state, back.new, back.regressed) == ("open", True, False)
+    assert get_finding(org, found.id).state == "fixed"
+
+
+@pytest.mark.parametrize("before", [{"confidence": "suspected"}, {"severity": "low"}])
+def test_a_flaw_that_is_now_proved_or_worse_is_new_each_time(org, before):
+    observe(org, [finding(**before)])
+    assert [observe(org, [FLAW], new_only=True)[0].new for _ in range(2)] == [True, True]
+
+
+def test_a_suspicion_does_not_replace_a_proof(org):
+    (found,) = observe(org, [FLAW])
+    observe(org, [finding(confidence="suspected")])
+    assert get_finding(org, found.id).confirmed
+
+
+def test_a_false_positive_stays_one(org):
+    (found,) = observe(org, [FLAW])
+    triage(org, found.id, Triage(state="false_positive", note="a fixture"), "user:a@example.com")
+    observe(org, clean=[FLAW])
+    assert observe(org, [FLAW])[0].state == "false_positive"
+    assert get_finding(org, found.id).note == "a fixture"
+
+
+def test_the_main_branch_does_not_undo_what_was_accepted_for_a_pull_request(org):
+    (found,) = observe(org, [FLAW], new_only=True)
+    accept(org, found.id)
+    observe(org, clean=[FLAW])
+    assert observe(org, [FLAW], new_only=True)[0].state == "accepted"
+
+
+def test_an_acceptance_ends_even_if_no_scheduler_has_run(service, org):
+    (found,) = observe(org, [FLAW])
+    accept(org, found.id)
+    with service.paused(), time_machine.travel(now() + timedelta(days=2)):
+        assert observe(org, [FLAW])[0].state == "open"
+    assert changes(org, found.id) == ["found", "accepted", "acceptance_expired"]
+
+
+def test_entering_a_scan_twice_changes_nothing(org):
+    observe(org, [finding("gone")])
+    scan = {"found": [FLAW], "clean": [finding("gone")], "scan_id": "scan_twice"}
+    first, stored = observe(org, **scan), project_findings(org, "shop")
+    assert observe(org, **scan) == first
+    assert project_findings(org, "shop") == stored
+
+
+def test_scans_that_end_together_count_each_flaw_once(org):
+    flaws = [finding(str(number)) for number in range(30)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: observe(org, flaws), range(4)))
+    assert len(project_findings(org, "shop")) == 30
+    assert [tally.open_high for tally in project_tallies(org)] == [30]
+
+
+def test_an_event_goes_out_at_first_proof_and_at_each_regression_only(service, org):
+    def events_of(**scan):
+        with service.recording() as calls:
+            observe(org, **scan)
+        own = [call for call in calls if call.function is None]
+        return sum(str(call.parameters).count("'finding.confirmed'") for call in own)
+
+    assert events_of(found=[finding(confidence="suspected")]) == 0
+    assert events_of(found=[FLAW]) == 1
+    assert events_of(found=[FLAW]) == 0
+    assert events_of(clean=[FLAW]) == 0
+    assert events_of(found=[FLAW]) == 1
