@@ -136,14 +136,14 @@ class Listing(Flowable):
         self.canv.drawText(text)
 
 
-def layout(rows: Sequence[Sequence[Cell]], widths: Sequence[float], *commands: Any) -> Table:
+def layout(rows: Sequence[list[Cell]], widths: Sequence[float], *commands: Any) -> Table:
     """Cells side by side with no padding or rules, but for what `commands` add."""
     bare = [(f"{side}PADDING", (0, 0), (-1, -1), 0) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
     common = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("FONT", (0, 0), (-1, -1), REGULAR)]
     return Table(rows, list(widths), style=[*bare, *common, *commands], splitInRow=1)
 
 
-def panels(cells: Sequence[Cell], widths: Sequence[float], colour: Color = GROUND) -> Table:
+def panels(cells: list[Cell], widths: Sequence[float], colour: Color = GROUND) -> Table:
     padded = [
         (f"{side}PADDING", (0, 0), (-1, -1), 10) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")
     ]
@@ -164,7 +164,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Cell]], widths: Sequenc
         ("TOPPADDING", (0, 0), (-1, -1), 4),
         ("BOTTOMPADDING", (0, 0), (-1, -1), 4),
     ]
-    cells: list[Sequence[Any]] = [*([header] if header else []), *rows]
+    cells: list[list[Any]] = [list(row) for row in (header, *rows) if row]
     all_widths = [*widths, WIDTH - sum(widths)]
     return LongTable(cells, all_widths, style=style, repeatRows=1 if header else 0, spaceAfter=10)
 

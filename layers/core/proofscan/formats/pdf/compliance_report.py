@@ -15,7 +15,7 @@ from proofscan.formats.compliance.posture import (
     assess,
 )
 from proofscan.formats.pdf import sections
-from proofscan.formats.pdf.blocks import Badge, BarChart, incomplete_warning, panels, table
+from proofscan.formats.pdf.blocks import Badge, BarChart, Cell, incomplete_warning, panels, table
 from proofscan.formats.pdf.document import WIDTH, build, section
 from proofscan.formats.pdf.typography import (
     BAD,
@@ -101,7 +101,7 @@ def _summary(postures: Sequence[FrameworkPosture]) -> Iterator[Flowable]:
 def _framework(posture: FrameworkPosture, numbers: Mapping[str, int]) -> Iterator[Flowable]:
     yield from section(posture.id, posture.name)
     yield paragraph(posture.note, NOTE)
-    rows = (
+    rows: Iterator[list[Cell]] = (
         [
             [paragraph(control.id, CELL_STRONG), paragraph(control.title, CELL)],
             _badge(control.state),

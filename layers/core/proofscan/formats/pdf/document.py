@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
 
+from reportlab import rl_config
 from reportlab.lib.colors import HexColor, white
 from reportlab.lib.pagesizes import A4
 from reportlab.pdfgen.canvas import Canvas
@@ -42,6 +43,9 @@ _MARGIN = 48
 _FOOT = 54
 _BANNER = 170
 WIDTH = _PAGE_WIDTH - 2 * _MARGIN
+
+# Spelling every stream in ASCII85 would cost time and a quarter more bytes.
+rl_config.useA85 = 0
 
 # ReportLab keeps one read position per font for the whole process.
 _building = threading.Lock()

@@ -27,7 +27,9 @@ from proofscan.formats.text import one_line
 from proofscan.model.finding import Finding
 from proofscan.model.report import Report
 
+# API Gateway waits 29 seconds for the file, so the parts that cost the most time are bounded.
 _GAPS_LISTED = 500
+_FINDINGS_DETAILED = 1000
 
 
 def finding_numbers(report: Report) -> dict[str, int]:
@@ -35,7 +37,7 @@ def finding_numbers(report: Report) -> dict[str, int]:
 
 
 def finding_link(number: int) -> str:
-    return f"#finding-{number}"
+    return f"#finding-{number}" if number <= _FINDINGS_DETAILED else "#overview"
 
 
 def overview(report: Report) -> Iterator[Flowable]:
@@ -91,7 +93,12 @@ def details(report: Report) -> Iterator[Flowable]:
     if report.findings:
         yield CondPageBreak(300)
         yield from section("findings", "Findings in detail")
-    for number, finding in enumerate(report.findings, 1):
+    if len(report.findings) > _FINDINGS_DETAILED:
+        yield paragraph(
+            f"The worst {_FINDINGS_DETAILED:,} of {len(report.findings):,}. "
+            "The HTML and JSON reports hold the proof of every one."
+        )
+    for number, finding in enumerate(report.findings[:_FINDINGS_DETAILED], 1):
         yield CondPageBreak(190)
         yield from _heading(number, finding)
         yield from _proof(finding)

@@ -1,0 +1,1 @@
+"""What shows only across scans: compliance posture, shared weaknesses and joined chains."""

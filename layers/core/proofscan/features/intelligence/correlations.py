@@ -1,0 +1,66 @@
+"""The same weakness in several projects, which points at a shared library, template or habit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+
+from proofscan.features.findings.models import TrackedFinding
+from proofscan.formats.wording import counted
+from proofscan.model.vocabulary import Severity
+
+_NAMED = 50
+
+
+class AffectedProject(BaseModel):
+    project: str
+    finding_count: int
+    worst_finding_id: str
+
+
+class SharedWeakness(BaseModel):
+    cwe: int
+    title: str = Field(description="Of its worst finding.")
+    severity: Severity
+    check_ids: list[str]
+    project_count: int
+    finding_count: int
+    projects: list[AffectedProject] = Field(description=f"The worst {_NAMED} at most.")
+    reason: str
+
+
+def shared_weaknesses(unfixed: Sequence[TrackedFinding]) -> list[SharedWeakness]:
+    """The worst first, then the most widespread. `unfixed` comes worst first."""
+    by_cwe: dict[int, list[TrackedFinding]] = defaultdict(list)
+    for finding in unfixed:
+        if finding.confirmed:
+            by_cwe[finding.cwe].append(finding)
+    weaknesses = [_weakness(alike) for alike in by_cwe.values()]
+    return sorted(
+        (each for each in weaknesses if each.project_count > 1),
+        key=lambda each: (-each.severity.rank, -each.project_count, each.cwe),
+    )
+
+
+def _weakness(alike: Sequence[TrackedFinding]) -> SharedWeakness:
+    counts = Counter(finding.project for finding in alike)
+    worst_in = {finding.project: finding.id for finding in reversed(alike)}
+    places = Counter(fingerprint for fingerprint, _ in {(f.fingerprint, f.project) for f in alike})
+    reason = f"{counted(len(alike), 'confirmed finding')} in {counted(len(counts), 'project')}."
+    if (same_place := max(places.values())) > 1:
+        reason += f" {same_place} have it in the same place: look for what they share."
+    return SharedWeakness(
+        cwe=alike[0].cwe,
+        title=alike[0].title,
+        severity=alike[0].severity,
+        check_ids=sorted({finding.check_id for finding in alike}),
+        project_count=len(counts),
+        finding_count=len(alike),
+        projects=[
+            AffectedProject(
+                project=project, finding_count=count, worst_finding_id=worst_in[project]
+            )
+            for project, count in list(counts.items())[:_NAMED]
+        ],
+        reason=reason,
+    )

@@ -1,0 +1,66 @@
+from collections.abc import Sequence
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, Query
+
+from proofscan.features.identity.access import requires
+from proofscan.features.identity.caller import Caller, KeyScope
+from proofscan.features.identity.plans import Feature
+from proofscan.features.intelligence.chains import JoinedChain, joined_chains
+from proofscan.features.intelligence.compliance import Posture, posture
+from proofscan.features.intelligence.correlations import SharedWeakness, shared_weaknesses
+from proofscan.features.intelligence.fix_first import Priority, fix_first
+from proofscan.features.intelligence.unfixed import unfixed_findings
+from proofscan.model.errors import InvalidInputError
+from proofscan.model.inputs import Name
+from proofscan.model.paging import Page, Paging
+from proofscan.model.vocabulary import Role
+
+T = TypeVar("T")
+
+router = APIRouter(prefix="/intelligence", tags=["intelligence"])
+
+_SCOPES = (KeyScope.REPORTS_READ,)
+Reader = Annotated[Caller, requires(Role.VIEWER, scopes=_SCOPES)]
+Auditor = Annotated[Caller, requires(Role.VIEWER, scopes=_SCOPES, feature=Feature.COMPLIANCE)]
+Paged = Annotated[Paging, Query()]
+
+
+def _page(ranked: Sequence[T], paging: Paging) -> Page[T]:
+    """These lists are worked out anew for each request, so the cursor is a position."""
+    cursor = paging.cursor or "0"
+    if not cursor.isdecimal():
+        raise InvalidInputError("cursor", "is not a cursor of this list")
+    first = int(cursor)
+    end = first + paging.limit
+    return Page(items=list(ranked[first:end]), next_cursor=str(end) if end < len(ranked) else None)
+
+
+@router.get("/compliance")
+def compliance(
+    caller: Auditor,
+    framework: Annotated[
+        str | None, Query(description="An id, or its start. Default: all.")
+    ] = None,
+    project: Name | None = None,
+) -> Posture:
+    """Each control as `issues_found`, `no_issues_observed` or `not_assessed`, with the reason."""
+    return posture(caller.org_id, framework, project)
+
+
+@router.get("/correlations")
+def correlations(caller: Reader, paging: Paged) -> Page[SharedWeakness]:
+    """Weaknesses that are confirmed and unfixed in more than one project."""
+    return _page(shared_weaknesses(unfixed_findings(caller.org_id)), paging)
+
+
+@router.get("/chains")
+def chains(caller: Reader, paging: Paged) -> Page[JoinedChain]:
+    """Attack chains from all that web scans, API scans and monitors found on each origin."""
+    return _page(joined_chains(unfixed_findings(caller.org_id)), paging)
+
+
+@router.get("/fix-first")
+def what_to_fix_first(caller: Reader, paging: Paged) -> Page[Priority]:
+    """Open, confirmed findings by severity, then by how many chains each fix breaks."""
+    return _page(fix_first(unfixed_findings(caller.org_id)), paging)

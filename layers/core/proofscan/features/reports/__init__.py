@@ -1,0 +1,1 @@
+"""Reports of ended scans: list, compare and download."""

@@ -1,0 +1,105 @@
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+
+from proofscan.features.identity.access import requires
+from proofscan.features.identity.caller import Caller, KeyScope
+from proofscan.features.identity.plans import Feature
+from proofscan.features.reports.comparison import diff_scans
+from proofscan.features.reports.downloads import download
+from proofscan.features.reports.listing import ReportEntry, list_reports
+from proofscan.features.scans.access import visible_scan
+from proofscan.features.scans.models import Scan
+from proofscan.features.scans.reports import report_of
+from proofscan.features.scans.store import ScanFilter
+from proofscan.formats.compliance.mapping import frameworks
+from proofscan.formats.diff import ReportDiff
+from proofscan.formats.kinds import ReportFormat
+from proofscan.formats.render import render
+from proofscan.model.paging import Page, Paging
+from proofscan.model.report import Report
+from proofscan.model.vocabulary import Role
+
+router = APIRouter(prefix="/reports", tags=["reports"])
+
+_SCOPES = (KeyScope.REPORTS_READ, KeyScope.SCANS_RUN)
+Reader = Annotated[Caller, requires(Role.VIEWER, scopes=_SCOPES)]
+Auditor = Annotated[Caller, requires(Role.VIEWER, scopes=_SCOPES, feature=Feature.COMPLIANCE)]
+
+_MAY_REDIRECT: dict[int | str, dict[str, Any]] = {
+    303: {"description": "Too large to send directly; `Location` serves it for five minutes."}
+}
+
+
+def _file_of(*kinds: ReportFormat) -> dict[int | str, dict[str, Any]]:
+    content: dict[str, Any] = {kind.media_type.partition(";")[0]: {} for kind in kinds}
+    return {200: {"description": "The file.", "content": content}, **_MAY_REDIRECT}
+
+
+def _scan(caller: Caller, scan_id: str) -> Scan:
+    return visible_scan(caller, scan_id, KeyScope.REPORTS_READ)
+
+
+class ReportListing(ScanFilter, Paging):
+    pass
+
+
+@router.get("")
+def reports(caller: Reader, listing: Annotated[ReportListing, Query()]) -> Page[ReportEntry]:
+    """Ended scans, newest first. A key with only `scans:run` sees those that it started."""
+    only = ScanFilter(**listing.model_dump(exclude=set(Paging.model_fields)))
+    if caller.key_id and KeyScope.REPORTS_READ not in caller.scopes:
+        if only.key_id not in (None, caller.key_id):
+            return Page(items=[])
+        only.key_id = caller.key_id
+    return list_reports(caller.org_id, only, listing.limit, listing.cursor)
+
+
+@router.get("/{scan_id}", response_model=Report, responses=_MAY_REDIRECT)
+def report(caller: Reader, scan_id: str) -> Response:
+    """The scan as it ended; later triage does not rewrite it. 409 while the scan runs."""
+    scan = _scan(caller, scan_id)
+    content = report_of(scan).model_dump_json().encode()
+    return download(scan, content, ReportFormat.JSON, "report", attachment=False)
+
+
+@router.get("/{scan_id}/export", response_class=Response, responses=_file_of(*ReportFormat))
+def export(
+    caller: Reader,
+    scan_id: str,
+    kind: Annotated[ReportFormat, Query(alias="format")] = ReportFormat.JSON,
+) -> Response:
+    """The report as a file."""
+    scan = _scan(caller, scan_id)
+    return download(scan, render(report_of(scan), kind), kind, "report")
+
+
+@router.get(
+    "/{scan_id}/compliance.pdf", response_class=Response, responses=_file_of(ReportFormat.PDF)
+)
+def compliance_pdf(
+    caller: Auditor,
+    scan_id: str,
+    framework: Annotated[
+        str | None, Query(description="An id, or its start. Default: all.")
+    ] = None,
+) -> Response:
+    """What this scan shows of each control, with the findings behind it."""
+    from proofscan.engine.catalog import check_infos
+    from proofscan.formats.pdf import compliance_report
+
+    scan = _scan(caller, scan_id)
+    content = compliance_report.write(report_of(scan), frameworks(framework), check_infos())
+    return download(scan, content, ReportFormat.PDF, "compliance")
+
+
+@router.get("/{scan_id}/diff", response_model=ReportDiff, responses=_MAY_REDIRECT)
+def diff(
+    caller: Reader,
+    scan_id: str,
+    against: Annotated[str, Query(min_length=1, description="The id of the earlier scan.")],
+) -> Response:
+    """What is new, fixed, unchanged and not retested since another scan."""
+    scan = _scan(caller, scan_id)
+    content = diff_scans(scan, _scan(caller, against)).model_dump_json().encode()
+    return download(scan, content, ReportFormat.JSON, "diff", attachment=False)
