@@ -11,7 +11,7 @@ from proofscan.aws.items import Key, Record
 from proofscan.aws.queues import Message, send_messages
 from proofscan.aws.tables import Query, main_table
 from proofscan.aws.telemetry import logger
-from proofscan.aws.writes import PRESENT, Write
+from proofscan.aws.writes import Write
 from proofscan.model.clock import Timestamp, now, stamp
 from proofscan.model.errors import UnavailableError
 from proofscan.model.finding import FindingSummary, Totals
@@ -118,12 +118,8 @@ def waiting_event(message: EventMessage) -> OutboxEvent | None:
 
 
 def mark_dispatched(event: OutboxEvent) -> None:
-    main_table().update(
-        _key(event),
-        assign={"dispatched": True},
-        remove=("gsi2pk", "gsi2sk"),
-        condition=PRESENT,
-    ).run()
+    done = _StoredEvent(**dict(event) | {"dispatched": True})
+    main_table().put(_key(event), done, expires_at=now() + RETENTION).run()
 
 
 def events_of_scan(org_id: int, scan_id: str) -> list[OutboxEvent]:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 from urllib.parse import urlsplit
 
 from boto3.dynamodb.conditions import Attr
@@ -61,21 +60,22 @@ def attempt_delivery(
     elif obstacle := _obstacle(delivery, destination):
         _close(delivery, DeliveryStatus.FAILED, obstacle)
     else:
-        return _take_turn(delivery, destination)
-    return None
+        _take_turn(delivery, destination)
+    # If a replay has taken the delivery over meanwhile, its attempt is the one that counts.
+    with suppress(ConditionFailedError):
+        delivery.write(_PENDING & Attr("carrier").eq(carrier)).run()
+    return delivery.next_attempt_at
 
 
-def _take_turn(delivery: StoredDelivery, destination: Destination) -> datetime | None:
+def _take_turn(delivery: StoredDelivery, destination: Destination) -> None:
     with place_for(destination.webhook) as admitted:
         attempt = _send(delivery, destination) if admitted else None
-    if attempt is None:
-        refusals = delivery.places_refused + 1
-        later = now() + wait_for_place(refusals)
-        _write(delivery, {"places_refused": refusals, **due_at(later)})
-        return later
-    again_at = _record(delivery, attempt)
-    note_attempt(destination.webhook, attempt)
-    return again_at
+    if attempt:
+        _record(delivery, attempt)
+        note_attempt(destination.webhook, attempt)
+    else:
+        delivery.places_refused += 1
+        delivery.next_attempt_at = now() + wait_for_place(delivery.places_refused)
 
 
 def _claim(message: DeliveryMessage, carrier: str) -> StoredDelivery | None:
@@ -128,35 +128,23 @@ def _masked(answer: str, secrets: WebhookSecrets) -> str:
     return answer
 
 
-def _record(delivery: StoredDelivery, attempt: Attempt) -> datetime | None:
-    log: dict[str, Any] = {"attempts": [*delivery.attempts, attempt][-_LOGGED_ATTEMPTS:]}
-    first_at, failures = delivery.first_attempt_at or attempt.at, delivery.failures + 1
+def _record(delivery: StoredDelivery, attempt: Attempt) -> None:
+    delivery.attempts = [*delivery.attempts, attempt][-_LOGGED_ATTEMPTS:]
+    delivery.first_attempt_at = delivery.first_attempt_at or attempt.at
     if attempt.succeeded:
-        _close(delivery, DeliveryStatus.SUCCEEDED, None, **log)
+        _close(delivery, DeliveryStatus.SUCCEEDED)
     elif attempt.status_code == GONE:
-        _close(delivery, DeliveryStatus.FAILED, "the receiver answered 410 Gone", **log)
-    elif again_at := next_attempt_at(failures, first_at, now()):
-        progress = {"first_attempt_at": first_at, "failures": failures}
-        _write(delivery, log | progress | due_at(again_at))
-        return again_at
+        _close(delivery, DeliveryStatus.FAILED, "the receiver answered 410 Gone")
     else:
-        _close(delivery, DeliveryStatus.FAILED, _OUT_OF_TIME, **log)
-    return None
+        delivery.failures += 1
+        delivery.next_attempt_at = next_attempt_at(
+            delivery.failures, delivery.first_attempt_at, now()
+        )
+        if delivery.next_attempt_at is None:
+            _close(delivery, DeliveryStatus.FAILED, _OUT_OF_TIME)
 
 
-def _close(
-    delivery: StoredDelivery, status: DeliveryStatus, reason: str | None, **fields: Any
-) -> None:
-    ending = {"status": status, "reason": reason, "next_attempt_at": None}
-    _write(delivery, fields | ending, remove=("gsi2pk", "gsi2sk"))
+def _close(delivery: StoredDelivery, status: DeliveryStatus, reason: str | None = None) -> None:
+    delivery.status, delivery.reason, delivery.next_attempt_at = status, reason, None
     if reason:
         logger.info("A delivery was given up", delivery_id=delivery.id, reason=reason)
-
-
-def _write(delivery: StoredDelivery, fields: dict[str, Any], remove: tuple[str, ...] = ()) -> None:
-    # If a replay has taken the delivery over meanwhile, its attempt is the one that counts.
-    ours = _PENDING & Attr("carrier").eq(delivery.carrier)
-    with suppress(ConditionFailedError):
-        main_table().update(
-            delivery.message.key, assign=fields, remove=remove, condition=ours
-        ).run()

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
-from boto3.dynamodb.conditions import Attr
+from boto3.dynamodb.conditions import Attr, ConditionBase
 from pydantic import BaseModel, Field
 
 from proofscan.aws.items import Key, Record
@@ -76,15 +76,15 @@ class StoredDelivery(Delivery, Record):
     def shown(self) -> Delivery:
         return Delivery(**self.model_dump())
 
-    def insert(self) -> Write:
-        key = self.message.key
+    def write(self, condition: ConditionBase) -> Write:
+        key, due = self.message.key, self.next_attempt_at
         return main_table().put(
             key,
             self,
-            condition=ABSENT,
+            condition=condition,
             gsi1=Key(key.pk, f"{stamp(self.created_at)}#{self.id}"),
-            gsi2=Key(DUE_DELIVERIES, stamp(self.created_at)),
-            expires_at=self.created_at + RETENTION,
+            gsi2=Key(DUE_DELIVERIES, stamp(due)) if due else None,
+            expires_at=now() + RETENTION,
         )
 
 
@@ -119,7 +119,7 @@ def queue_deliveries(deliveries: Iterable[StoredDelivery]) -> None:
     messages = []
     for delivery in deliveries:
         with suppress(ConditionFailedError):
-            delivery.insert().run()
+            delivery.write(ABSENT).run()
         messages.append(delivery.message)
     send_messages(settings().delivery_queue_url, messages)
 
