@@ -1,0 +1,55 @@
+"""What the OpenAPI import is given to turn a document into endpoints."""
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.probes import SiteProbe
+from proofscan.engine.running.passive import inspect_answer
+from proofscan.engine.running.run import Run
+from proofscan.engine.state import Route
+from proofscan.engine.traffic.browser import Options
+from proofscan.engine.traffic.scope import origin_text
+from proofscan.engine.users import Credentials, User
+from proofscan.model.coverage import CoverageStatus
+
+
+class ApiDiscovery(SiteProbe):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run, run.scope.origin)
+        self.spec_path = run.environment.spec_path
+        # Crawled URLs that look like an OpenAPI document.
+        self.documents = list(run.state.frontier.documents)
+
+    async def add(self, endpoint: Endpoint, answer: Answer | None = None) -> None:
+        """Keeps an operation for probing, or lists it as skipped. A repeat replaces it."""
+        run = self._run
+        route = Route(
+            endpoint=endpoint,
+            answered=answer.first.status if answer else None,
+            answered_2xx=bool(answer and answer.first.ok),
+        )
+        if reason := run.sender.objection(endpoint):
+            route.status, route.reason, route.finished = CoverageStatus.SKIPPED, reason, True
+        run.sender.forbid(endpoint)
+        address = origin_text(endpoint.url) + endpoint.route
+        key = f"{endpoint.method} {address} {endpoint.media_type} #operation"
+        is_new = key not in run.state.routes
+        run.state.routes[key] = route
+        if answer:
+            for session in run.sender.sessions.values():
+                await session.consider_witness(answer)
+            await inspect_answer(run, endpoint, answer)
+        if is_new:
+            run.progressed("openapi", len(run.state.routes))
+
+    def incomplete(self, reason: str) -> None:
+        """The scan goes on, but cannot pass."""
+        self._run.state.incomplete(reason, distrust=True)
+
+    async def fetch_document(self, url: str, max_bytes: int) -> Answer:
+        """A GET that may leave the scope; it carries credentials only on the scope's origins."""
+        run = self._run
+        endpoint = Endpoint(url=url, route="/", source="spec")
+        if origin_text(url) in run.scope.origins:
+            session = run.sender.sessions[User.FIRST].state
+            return await run.sender.browser.open(endpoint, session, Options(max_bytes=max_bytes))
+        return await run.sender.browser.open(endpoint, Credentials(), Options(max_bytes=max_bytes))

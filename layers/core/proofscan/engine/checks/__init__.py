@@ -1,0 +1,1 @@
+"""One check a file. The catalog finds them by importing every module here."""

@@ -1,0 +1,1 @@
+"""Walking the target to learn what there is to probe."""

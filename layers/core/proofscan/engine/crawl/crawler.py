@@ -1,0 +1,216 @@
+"""The crawl loop: visits in parallel, and takes the results in a fixed order."""
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from proofscan.engine.crawl.endpoints import (
+    call_endpoint,
+    crawled_form,
+    family_of,
+    link_endpoint,
+    route_key,
+)
+from proofscan.engine.crawl.frontier import Visit
+from proofscan.engine.crawl.limits import LIMITS
+from proofscan.engine.crawl.reading import Reading, is_wall, look_of, read, reads_as_asset
+from proofscan.engine.crawl.routes import keep, list_skipped
+from proofscan.engine.discovery.extract import well_known_urls
+from proofscan.engine.discovery.routes import repeats_itself
+from proofscan.engine.discovery.shapes import Link, Purpose
+from proofscan.engine.discovery.tokens import is_csrf_name
+from proofscan.engine.discovery.values import fill
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.errors import NotSentError, UnansweredError
+from proofscan.engine.markers import new_marker
+from proofscan.engine.mutation import without
+from proofscan.engine.running.run import Run
+from proofscan.engine.traffic.browser import Options
+from proofscan.engine.traffic.scope import OUT_OF_SCOPE
+from proofscan.engine.users import User
+from proofscan.model.ids import digest
+
+_BATCH = 256
+_LONGEST_URL = 4000
+_DEEPEST_PATH = 24
+_NOT_FOUND = (404, 410)
+
+
+class Crawler:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._frontier = run.state.frontier
+        self._limits = LIMITS[run.request.depth]
+        self._session = run.sender.sessions[User.FIRST]
+
+    async def seed(self) -> None:
+        scope = self._run.scope
+        await self._study_missing_page()
+        start = Link(scope.start_url if urlsplit(scope.start_url).path else f"{scope.origin}/")
+        # The caller named the start URL, so its wording does not make it dangerous.
+        self._offer(link_endpoint(start, None).model_copy(update={"skip": None}), start)
+        witness = self._session.state.witness
+        links = [Link(witness.url)] if witness else []
+        links += [Link(url) for url in self._session.state.landing]
+        for origin in scope.origins:
+            links.append(Link(scope.base_url(origin), guessed=True))
+            for base in dict.fromkeys([origin, scope.base_url(origin).rstrip("/")]):
+                links += [Link(url, Purpose.SOURCE, guessed=True) for url in well_known_urls(base)]
+        for link in links:
+            self._offer(link_endpoint(link, None), link)
+
+    async def crawl(self) -> None:
+        frontier, run = self._frontier, self._run
+        while frontier.queues and not run.should_rest():
+            room = self._limits.pages - frontier.visited
+            if room <= 0:
+                self._stop_at_limit()
+                return
+            await self._visit_all(frontier.take(min(_BATCH, room), self._limits))
+
+    async def _visit_all(self, batch: list[Visit]) -> None:
+        run, frontier = self._run, self._frontier
+        readings: dict[int, Reading] = {}
+        total = frontier.visited + len(batch) + sum(map(len, frontier.queues.values()))
+
+        async def visit(index: int) -> None:
+            readings[index] = await read(run, batch[index])
+            run.progressed("crawler", frontier.visited + len(readings), total)
+
+        try:
+            await run.in_parallel(range(len(batch)), visit)
+        finally:
+            frontier.put_back([each for i, each in enumerate(batch) if i not in readings])
+            for index in sorted(readings):
+                self._absorb(batch[index], readings[index])
+
+    def _stop_at_limit(self) -> None:
+        frontier = self._frontier
+        left = sum(map(len, frontier.queues.values()))
+        self._run.state.note(
+            f"The crawl stopped at the limit of {self._limits.pages:,} pages for depth "
+            f"{self._run.request.depth}; {left:,} known addresses were not visited."
+        )
+        frontier.queues.clear()
+        frontier.cut_short = True
+
+    async def _study_missing_page(self) -> None:
+        url = self._run.scope.base_url(self._run.scope.origin) + f"x{int(new_marker(), 36)}"
+        try:
+            endpoint = Endpoint(url=url, route=urlsplit(url).path)
+            answer = await self._run.sender.send(endpoint, User.FIRST, Options())
+        except (NotSentError, UnansweredError):
+            return
+        self._frontier.missing = look_of(answer)
+        self._frontier.missing_is_wall = is_wall(answer, self._session.login_url)
+
+    def _absorb(self, visit: Visit, reading: Reading) -> None:
+        frontier, endpoint = self._frontier, visit.endpoint
+        known_families = len(frontier.barren)
+        for found, like in self._endpoints_in(visit, reading):
+            self._offer(found, like)
+        layout = digest(visit.family, reading.status, reading.found.signature)
+        frontier.settle(
+            visit, novel=layout not in frontier.seen or len(frontier.barren) > known_families
+        )
+        frontier.seen.add(layout)
+        for note in reading.found.notes:
+            self._run.state.note(f"{endpoint.route}: {note}.")
+        frontier.api_origins += [
+            o for o in reading.found.api_origins if o not in frontier.api_origins
+        ]
+        if reading.is_api_document:
+            frontier.documents.append(endpoint.url)
+        if not self._is_imaginary(visit, reading) and not self._run.scope.refusal(endpoint.url):
+            self._count(visit, reading)
+            keep(self._run.state, visit, reading, self._limits)
+
+    def _is_imaginary(self, visit: Visit, reading: Reading) -> bool:
+        """Whether a guessed address turned out to have nothing of its own behind it."""
+        if not visit.guessed:
+            return False
+        if reading.status is None or reading.status in _NOT_FOUND:
+            return True
+        takes_input = "?" in visit.endpoint.url or visit.endpoint.body is not None
+        catch_all = reading.look == self._frontier.missing
+        return catch_all and (reading.found.shell or not takes_input)
+
+    def _count(self, visit: Visit, reading: Reading) -> None:
+        frontier, status = self._frontier, reading.status or 500
+        if visit.purpose is not Purpose.PAGE or visit.endpoint.signs_in:
+            return
+        if reading.is_wall or reading.redirect:
+            if reading.redirect and self._run.scope.refusal(reading.redirect):
+                frontier.start_leads_to = frontier.start_leads_to or reading.redirect.split("?")[0]
+            frontier.walls += reading.is_wall
+            frontier.led_to_wall += reading.is_wall and (status != 200)
+        elif status < 400 or (status not in _NOT_FOUND and visit.endpoint.source != "link"):
+            frontier.open_pages += 1
+            frontier.shells += reading.found.shell
+            frontier.other_pages += not reading.found.shell
+
+    def _endpoints_in(self, visit: Visit, reading: Reading) -> Iterator[tuple[Endpoint, Link]]:
+        """Each with a link that carries its purpose and whether it was guessed."""
+        found, login_url = reading.found, self._session.login_url
+        is_source = visit.purpose is Purpose.SOURCE
+        page = (visit.endpoint.page if is_source else None) or visit.endpoint.url
+        # What a form's answer offers can be had again only from the page that held the form.
+        if visit.endpoint.method != "GET":
+            page = visit.endpoint.page or page
+        for link in found.links:
+            if not self._frontier.has_met(link.url):
+                yield link_endpoint(link, page), link
+        for form in found.forms:
+            endpoint = crawled_form(form, fill(form), login_url).model_copy(update={"page": page})
+            yield self._with_own_cookies(endpoint), Link(form.action)
+        for call in found.calls:
+            endpoint = call_endpoint(call, page, login_url)
+            yield self._with_own_cookies(endpoint), Link(call.url, guessed=call.guessed)
+
+    def _with_own_cookies(self, endpoint: Endpoint) -> Endpoint:
+        state = self._session.state
+        own = {
+            name: value
+            for name, value in state.jar.scoped_to(endpoint.url).items()
+            if name not in state.login_cookies and not is_csrf_name(name)
+        }
+        if not own:
+            return endpoint
+        return endpoint.model_copy(
+            update={"cookies": tuple((own | dict(endpoint.cookies)).items())}
+        )
+
+    def _offer(self, endpoint: Endpoint, like: Link) -> None:
+        frontier, run = self._frontier, self._run
+        bare = without(endpoint, endpoint.token_fields) if endpoint.token_fields else endpoint
+        identity = digest(bare.method, bare.url, bare.body, bare.headers, bare.cookies)
+        if identity in frontier.seen:
+            return
+        objection = run.sender.objection(endpoint)
+        if objection == OUT_OF_SCOPE:
+            if not reads_as_asset(run, endpoint.url):
+                return
+            objection = None
+        frontier.seen.add(identity)
+        if objection:
+            if like.purpose is Purpose.PAGE:
+                list_skipped(run.state, endpoint, objection)
+        elif _is_trap(endpoint.url):
+            start = "/".join(urlsplit(endpoint.url).path.split("/")[:3])
+            run.state.note(f"Crawl trap: links under {start}/ repeat or grow without end.")
+        else:
+            family, named = family_of(endpoint)
+            frontier.barren.setdefault(family, 0)
+            frontier.add(
+                Visit(
+                    endpoint=endpoint,
+                    family=family,
+                    named=named,
+                    key=route_key(endpoint),
+                    purpose=like.purpose,
+                    guessed=like.guessed,
+                )
+            )
+
+
+def _is_trap(url: str) -> bool:
+    return len(url) > _LONGEST_URL or url.count("/") > _DEEPEST_PATH or repeats_itself(url)

@@ -1,0 +1,140 @@
+"""Endpoints from what discovery finds, and the keys by which they count as the same."""
+
+from urllib.parse import parse_qsl, urlsplit
+
+from proofscan.engine.bodies import MULTIPART_TYPE, Part, form_body, multipart_body
+from proofscan.engine.discovery.charset import codec_of
+from proofscan.engine.discovery.hazards import Hazard, call_hazard, form_hazard, hazard_of
+from proofscan.engine.discovery.routes import is_selector, route_of, sibling_group
+from proofscan.engine.discovery.shapes import Call, Form, Link
+from proofscan.engine.discovery.tokens import csrf_fields, is_csrf_name
+from proofscan.engine.discovery.values import sample_upload
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.parameters import Location, Parameter, parameters_of
+from proofscan.engine.traffic.scope import origin_text
+
+# Marks a form that has no button: a script sends it, in a way that the markup does not show.
+SCRIPTED = "scripted"
+
+
+def link_endpoint(link: Link, page: str | None) -> Endpoint:
+    hazard = hazard_of("GET", link.url, link.label)
+    return Endpoint(url=link.url, route=route_of(link.url), page=page, skip=_reason(hazard))
+
+
+def form_endpoint(form: Form, values: list[tuple[str, str]]) -> Endpoint:
+    url, content_type, body = form.action, None, None
+    charset = codec_of(form.charset).name
+    if form.method == "GET":
+        url += f"?{form_body(values, charset)[1]}" if values else ""
+    elif form.enctype == MULTIPART_TYPE:
+        content_type, body = multipart_body(_part(form, name, value) for name, value in values)
+    else:
+        content_type, body = form_body(values, charset)
+    kinds = {field.kind for field in form.fields}
+    return Endpoint(
+        method=form.method,
+        url=url,
+        route=route_of(url),
+        content_type=content_type,
+        body=body,
+        source="form",
+        page=form.page_url,
+        token_fields=tuple(field.name for field in csrf_fields(form)),
+        extra={} if form.label or kinds & {"submit", "image"} else {SCRIPTED: True},
+    )
+
+
+def crawled_form(form: Form, values: list[tuple[str, str]], login_url: str | None) -> Endpoint:
+    """Like `form_endpoint`, but marked if it is dangerous or would log someone else in."""
+    endpoint = form_endpoint(form, values)
+    has_password = any(field.kind == "password" for field in form.fields)
+    signs_in = has_password and _leads_in(endpoint, login_url)
+    return endpoint.model_copy(update={"skip": _reason(form_hazard(form)), "signs_in": signs_in})
+
+
+def call_endpoint(call: Call, page: str, login_url: str | None) -> Endpoint:
+    content_type, body = call.content_type, call.body
+    if (content_type or "").startswith(MULTIPART_TYPE):
+        pairs = parse_qsl(body or "", keep_blank_values=True)
+        content_type, body = multipart_body(Part(name, value) for name, value in pairs)
+    endpoint = Endpoint(
+        method=call.method,
+        url=call.url,
+        route=route_of(call.url),
+        # A script's own `Authorization` is a placeholder; the session supplies the real one.
+        headers=tuple(pair for pair in call.headers if pair[0].lower() != "authorization"),
+        cookies=call.cookies,
+        content_type=content_type,
+        body=body,
+        source="script",
+        page=page,
+        skip=_reason(call_hazard(call)),
+    )
+    names = [parameter.name for parameter in parameters_of(endpoint)]
+    has_password = any("passw" in name.lower() for name in names)
+    return endpoint.model_copy(
+        update={
+            "token_fields": tuple(filter(is_csrf_name, names)),
+            "signs_in": has_password and _leads_in(endpoint, login_url),
+        }
+    )
+
+
+def route_key(endpoint: Endpoint) -> str:
+    """Equal for requests that reach one handler with the same inputs."""
+    parameters = parameters_of(endpoint)
+    selectors = sorted(f"{each.name}={each.value}" for each in _selectors(parameters))
+    return f"{_shape(endpoint, endpoint.route, parameters)} {'&'.join(selectors)}".rstrip()
+
+
+def family_of(endpoint: Endpoint) -> tuple[str, bool]:
+    """What its look-alikes would share, and whether they differ by a name rather than an id."""
+    parameters = parameters_of(endpoint)
+    group = sibling_group(endpoint.url)
+    named = group != endpoint.route or bool(_selectors(parameters))
+    return _shape(endpoint, group, parameters), named
+
+
+def _shape(endpoint: Endpoint, route: str, parameters: list[Parameter]) -> str:
+    inputs = sorted(each.key for each in parameters if each.location is not Location.PATH)
+    return f"{endpoint.method} {origin_text(endpoint.url)}{route} {','.join(inputs)}"
+
+
+def _selectors(parameters: list[Parameter]) -> list[Parameter]:
+    return [
+        each
+        for each in parameters
+        if each.location is not Location.PATH and is_selector(each.name, each.value)
+    ]
+
+
+def _leads_in(endpoint: Endpoint, login_url: str | None) -> bool:
+    """Whether a request with a password logs in; others set one, such as "add a user"."""
+    path = urlsplit(endpoint.url).path.lower()
+    if login_url and path == urlsplit(login_url).path.lower():
+        return True
+    words = (
+        "login",
+        "log-in",
+        "logon",
+        "signin",
+        "sign-in",
+        "sign_in",
+        "session",
+        "register",
+        "signup",
+    )
+    return any(word in path for word in words)
+
+
+def _part(form: Form, name: str, value: str) -> Part:
+    for field in form.fields:
+        if field.name == name and field.kind == "file":
+            filename, media_type, content = sample_upload(field)
+            return Part(name, content, filename, media_type)
+    return Part(name, value)
+
+
+def _reason(hazard: Hazard | None) -> str | None:
+    return f"looks like {hazard}" if hazard else None

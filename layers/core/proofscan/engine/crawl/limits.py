@@ -1,0 +1,25 @@
+"""How far each depth crawls."""
+
+from dataclasses import dataclass
+
+from proofscan.model.vocabulary import Depth
+
+
+@dataclass(frozen=True)
+class CrawlLimits:
+    pages: int
+    # Addresses that differ only in ids or values: how many in a row may show nothing new.
+    variants: int
+    # The same for addresses that differ in a name, each of which may be a handler of its own.
+    siblings: int
+    # Differently built pages on one route that are each probed.
+    layouts: int
+    # Look-alike siblings that are probed on behalf of the rest.
+    samples: int
+
+
+LIMITS = {
+    Depth.QUICK: CrawlLimits(pages=300, variants=8, siblings=60, layouts=1, samples=2),
+    Depth.STANDARD: CrawlLimits(pages=6000, variants=30, siblings=250, layouts=3, samples=3),
+    Depth.DEEP: CrawlLimits(pages=30_000, variants=100, siblings=2000, layouts=6, samples=10),
+}

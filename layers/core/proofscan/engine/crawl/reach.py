@@ -1,0 +1,122 @@
+"""Whether the scan got to the application at all: at first contact, and after discovery."""
+
+from urllib.parse import urlsplit
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.errors import ScanHaltedError, UnansweredError
+from proofscan.engine.running.run import Run
+from proofscan.engine.traffic.browser import Options
+from proofscan.engine.traffic.scope import is_twin, origin_text, rebased
+from proofscan.engine.users import Credentials, User
+
+_MOST_ADOPTIONS = 3
+_SHUT = (401, 403, 406, 429, 451)
+
+
+async def make_contact(run: Run) -> None:
+    """Finds the origin to scan. No login is sent until it is known."""
+    url = run.request.target
+    for _ in range(_MOST_ADOPTIONS):
+        answer = await _as_stranger(run, url)
+        onward = answer.location
+        if not onward or not is_twin(url, onward):
+            break
+        twin, may_adopt = origin_text(onward), run.environment.may_adopt
+        if twin not in run.scope.origins and not (may_adopt and await may_adopt(twin)):
+            raise ScanHaltedError(
+                f"The start URL redirects to {twin}, which this scan may not contact. "
+                "Use that address as the target."
+            )
+        url = rebased(url, origin_text(url), twin)
+        run.sender.aim_at(url)
+        run.state.note(f"The start URL redirects to {twin}, which was scanned in its place.")
+    run.state.start_url, run.state.start_status = url, answer.status
+
+
+async def require_unchanged(run: Run) -> None:
+    """Halts the scan if the start page, which was well, now fails or turns everyone away."""
+    before = run.state.start_status or 0
+    status = (await _as_stranger(run, run.scope.start_url)).status
+    if status == before or not (status >= 500 or status in _SHUT):
+        return
+    if (await _as_stranger(run, run.scope.start_url)).status != status:
+        return
+    if status >= 500:
+        raise ScanHaltedError(
+            f"The target broke down during the scan: its start page now answers {status}. "
+            "Check its logs; if the scan overloads it, lower rate_limit."
+        )
+    raise ScanHaltedError(
+        f"The target began blocking the scan: its start page now answers {status}. "
+        "Exempt the scanner from its firewall, by address or with a secret in headers."
+    )
+
+
+def judge_reach(run: Run) -> None:
+    state, frontier = run.state, run.state.frontier
+    foreign = [origin for origin in frontier.api_origins if origin not in run.scope.origins]
+    has_operations = any(route.endpoint.source == "spec" for route in state.routes.values())
+    if frontier.shells:
+        state.note("Pages that are only a script shell were read statically; no browser ran them.")
+    if foreign:
+        state.note(f"Scripts call {', '.join(foreign[:5])}, out of scope: see extra_origins.")
+    if frontier.walls and not run.request.auth:
+        state.note("Some pages ask for a login. Give auth to test what lies behind them.")
+    session = state.sessions[User.FIRST]
+    if run.request.auth and not session.witness:
+        state.note("No page answered differently with the credentials. Give logged_in_url.")
+    if has_operations:
+        return
+    if foreign and frontier.shells and not frontier.other_pages:
+        state.incomplete(
+            f"The target is only a script shell, and its API at {foreign[0]} is out of scope. "
+            "Add that origin to extra_origins (--origin).",
+            distrust=True,
+        )
+    elif reason := _why_shut_out(run):
+        state.incomplete(reason, distrust=True)
+
+
+def _why_shut_out(run: Run) -> str | None:
+    frontier, auth = run.state.frontier, run.request.auth
+    walled = frontier.led_to_wall or (frontier.walls and frontier.missing_is_wall)
+    if frontier.start_leads_to and not frontier.open_pages:
+        return _why_empty(run)
+    if auth and walled and not run.state.sessions[User.FIRST].witness:
+        return (
+            "The credentials (auth) were not accepted: pages still refuse them or ask for a "
+            "login. Check them; for a wall in front of the application, give headers."
+        )
+    if frontier.open_pages or (frontier.walls and not walled):
+        return None
+    if walled:
+        return (
+            "Every page leads to a login or protection wall, so the application was not reached. "
+            "Give auth for a login, or headers to pass a basic-auth, preview or bot wall."
+        )
+    return _why_empty(run)
+
+
+def _why_empty(run: Run) -> str:
+    if onward := run.state.frontier.start_leads_to:
+        return (
+            f"Nothing is in scope: the start URL redirects to {onward}. Use that address as the "
+            "target, add its origin to extra_origins (--origin), or give auth if it is a login."
+        )
+    return (
+        f"Nothing was found to test: the start URL answers {run.state.start_status}. "
+        "Check the target's path and health; for an API, give its OpenAPI document."
+    )
+
+
+async def _as_stranger(run: Run, url: str) -> Answer:
+    if refusal := run.scope.refusal(url):
+        raise ScanHaltedError(
+            f"Nothing is in scope: the start URL is {refusal}. Change target or exclude."
+        )
+    try:
+        endpoint = Endpoint(url=url, route=urlsplit(url).path)
+        return await run.sender.browser.open(endpoint, Credentials(), Options())
+    except UnansweredError as error:
+        raise ScanHaltedError(str(error)) from None

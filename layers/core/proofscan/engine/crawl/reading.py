@@ -1,0 +1,117 @@
+"""Fetches one address and keeps what the crawl needs of it, so that no body is held."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.crawl.frontier import Visit
+from proofscan.engine.discovery.extract import discover
+from proofscan.engine.discovery.shapes import Discovered, Purpose
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.errors import NotSentError, UnansweredError
+from proofscan.engine.running.passive import inspect_answer
+from proofscan.engine.running.run import Run
+from proofscan.engine.sessions.signs import asks_for_login
+from proofscan.engine.traffic.browser import Options
+from proofscan.engine.traffic.likeness import gist
+from proofscan.engine.traffic.scope import OUT_OF_SCOPE, origin_text
+from proofscan.engine.users import Credentials, User
+from proofscan.model.ids import digest
+
+_OPENAPI = re.compile(rb"""(?:^|[{,])\s*["']?(?:openapi|swagger)["']?\s*:\s*["']?[23]\.""", re.M)
+_CHALLENGE = re.compile(
+    rb"captcha|checking your browser|just a moment\.\.|attention required|are (?:a )?human"
+    rb"|access (?:denied|restricted)|(?:authentication|authorization) required"
+    rb"|(?:deployment|password|ddos|bot)[ -]protect|(?:site|page|preview) is protected",
+    re.I,
+)
+_WALL_STATUSES = (401, 403, 407, 451, 511)
+
+
+@dataclass(frozen=True)
+class Reading:
+    status: int | None = None
+    failure: str | None = None
+    found: Discovered = field(default_factory=Discovered)
+    # The same for two answers that differ only in what changes by itself.
+    look: str = ""
+    is_wall: bool = False
+    is_page: bool = False
+    redirect: str | None = None
+    is_api_document: bool = False
+    varies: tuple[str, ...] = ()
+
+
+def look_of(answer: Answer) -> str:
+    status, words = gist(answer)
+    return digest(status, b" ".join(sorted(words)).decode("latin-1"))
+
+
+def is_wall(answer: Answer, login_url: str | None) -> bool:
+    """Whether it turns the reader away: a refusal, a login, or a challenge for browsers."""
+    if answer.status in _WALL_STATUSES or asks_for_login(answer, login_url):
+        return True
+    return answer.is_html and bool(_CHALLENGE.search(answer.body[:20_000]))
+
+
+def reads_as_asset(run: Run, url: str) -> bool:
+    """A page's scripts are read even from above the scope's folder, without credentials."""
+    scope = run.scope
+    above = scope.refusal(url) == OUT_OF_SCOPE and origin_text(url) in scope.origins
+    return above and urlsplit(url).path.endswith((".js", ".mjs")) and not scope.excludes(url)
+
+
+async def read(run: Run, visit: Visit) -> Reading:
+    endpoint = visit.endpoint
+    try:
+        if reads_as_asset(run, endpoint.url):
+            answer = await run.sender.browser.open(endpoint, Credentials(), Options())
+            return Reading(
+                answer.status, found=discover(answer.url, answer.response, endpoint.page)
+            )
+        answer = await run.while_logged_in(lambda: run.sender.send(endpoint, User.FIRST, Options()))
+    except (UnansweredError, NotSentError) as error:
+        return Reading(failure=str(error))
+    if answer.cut:
+        run.state.note(f"The answer from {endpoint.route} was cut: {answer.cut}.")
+    found = await _discover(run, visit, answer)
+    is_page = visit.purpose is Purpose.PAGE
+    if is_page:
+        for session in run.sender.sessions.values():
+            await session.consider_witness(answer)
+    await inspect_answer(run, endpoint, answer)
+    return Reading(
+        status=answer.status,
+        found=found,
+        look=look_of(answer) if visit.guessed else "",
+        is_wall=is_wall(answer, run.sender.sessions[User.FIRST].login_url),
+        is_page=is_page or answer.is_html,
+        redirect=answer.location,
+        is_api_document=answer.ok and not answer.is_html and bool(_OPENAPI.search(answer.body)),
+        varies=tuple(
+            name.strip() for header in answer.header_values("vary") for name in header.split(",")
+        ),
+    )
+
+
+async def _discover(run: Run, visit: Visit, answer: Answer) -> Discovered:
+    loaded_by = visit.endpoint.page if visit.purpose is Purpose.SOURCE else None
+    found = discover(answer.url, answer.response, loaded_by)
+    scripts = {url: text for url in found.wanted_scripts if (text := await _script(run, url))}
+    return discover(answer.url, answer.response, scripts=scripts) if scripts else found
+
+
+async def _script(run: Run, url: str) -> str:
+    async def fetch() -> str:
+        endpoint = Endpoint(url=url, route=urlsplit(url).path)
+        try:
+            if reads_as_asset(run, url):
+                answer = await run.sender.browser.open(endpoint, Credentials(), Options())
+            else:
+                answer = await run.sender.send(endpoint, User.FIRST, Options(follow=True))
+        except (UnansweredError, NotSentError):
+            return ""
+        return answer.text if answer.ok else ""
+
+    return await run.scripts.get(url, fetch)

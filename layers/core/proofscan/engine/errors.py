@@ -1,0 +1,21 @@
+"""What can interrupt a check or a scan."""
+
+
+class Skip(Exception):  # noqa: N818 - a verdict, not an error
+    """The subject could not be tested. Coverage shows the message as the reason."""
+
+
+class NotSentError(Skip):
+    """The request is out of scope, excluded, dangerous or barred by `read_only`."""
+
+
+class UnansweredError(Exception):
+    """One request got no answer, although the target as a whole is alive."""
+
+    def __init__(self, reason: str, *, timed_out: bool = False) -> None:
+        super().__init__(reason)
+        self.timed_out = timed_out
+
+
+class ScanHaltedError(Exception):
+    """Nothing more can be learned. The message is the scan's reason and says what to change."""

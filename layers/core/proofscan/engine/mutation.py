@@ -1,0 +1,199 @@
+"""The one way to put a value into a request."""
+
+import html
+import json
+import re
+import string
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote, unquote_plus, urlsplit
+
+from pydantic import JsonValue
+
+from proofscan.engine.bodies import Part, body_kind, multipart_body, multipart_parts, parse_json
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.parameters import Location, Parameter, segment_pattern, xml_values
+from proofscan.net.messages import HeaderPairs
+
+_PRINTABLE = string.punctuation + " "
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_HOLE = "proofscan-raw-json-value"
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Goes on the wire as written."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Structured:
+    """A JSON value; in a query or form, `name[key]=value`."""
+
+    value: JsonValue
+
+
+Value = str | Raw | Structured
+
+
+def mutate(endpoint: Endpoint, parameter: Parameter, value: Value) -> Endpoint:
+    """The endpoint with this one value replaced, and all else byte for byte the same."""
+    if parameter.location is Location.JSON:
+        return endpoint.with_body(_in_json(endpoint.body or "", parameter, value))
+    if parameter.location is Location.QUERY:
+        return _with_query(endpoint, _in_pairs(urlsplit(endpoint.url).query, parameter, value))
+    if parameter.location is Location.FORM:
+        return endpoint.with_body(_in_pairs(endpoint.body or "", parameter, value))
+    if parameter.location is Location.MULTIPART:
+        return _in_multipart(endpoint, parameter, value)
+    if isinstance(value, Structured):
+        raise ValueError(f"a {parameter.location} parameter takes no structured value")
+    return _TEXT_MUTATORS[parameter.location](endpoint, parameter, value)
+
+
+def without(endpoint: Endpoint, names: Collection[str]) -> Endpoint:
+    """The endpoint less these query, body or header fields."""
+    lowered = {name.lower() for name in names}
+    kept = tuple(pair for pair in endpoint.headers if pair[0].lower() not in lowered)
+    tokens = tuple(name for name in endpoint.token_fields if name not in names)
+    endpoint = endpoint.model_copy(update={"headers": kept, "token_fields": tokens})
+    endpoint = _with_query(endpoint, _without_pairs(urlsplit(endpoint.url).query, names))
+    body = endpoint.body or ""
+    match body_kind(endpoint):
+        case "form":
+            return endpoint.with_body(_without_pairs(body, names))
+        case "multipart":
+            return _with_parts(
+                endpoint, [p for p in multipart_parts(endpoint) if p.name not in names]
+            )
+        case "json" if isinstance(document := parse_json(body), dict):
+            rest = {key: value for key, value in document.items() if key not in names}
+            return endpoint.with_body(json.dumps(rest))
+    return endpoint
+
+
+def _encoded(value: str | Raw, safe: str = "") -> str:
+    return value.text if isinstance(value, Raw) else quote(value, safe=safe, errors="replace")
+
+
+def _bracketed(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from _bracketed(f"{name}[{key}]", child)
+    elif isinstance(value, list):
+        for child in value:
+            yield from _bracketed(f"{name}[]", child)
+    else:
+        yield name, value if isinstance(value, str) else json.dumps(value)
+
+
+def _name_of(pair: str) -> str:
+    return unquote_plus(pair.partition("=")[0])
+
+
+def _with_query(endpoint: Endpoint, query: str) -> Endpoint:
+    return endpoint.with_url(endpoint.url.partition("?")[0] + (f"?{query}" if query else ""))
+
+
+def _without_pairs(encoded: str, names: Collection[str]) -> str:
+    return "&".join(pair for pair in encoded.split("&") if _name_of(pair) not in names)
+
+
+def _in_pairs(encoded: str, parameter: Parameter, value: Value) -> str:
+    pairs = encoded.split("&") if encoded else []
+    index = next(
+        (i for i, pair in enumerate(pairs) if _name_of(pair) == parameter.name), len(pairs)
+    )
+    if isinstance(value, Structured):
+        spread = _bracketed(parameter.name, value.value)
+        new = [f"{_encoded(name)}={_encoded(text)}" for name, text in spread]
+    else:
+        name = pairs[index].partition("=")[0] if index < len(pairs) else _encoded(parameter.name)
+        new = [f"{name}={_encoded(value)}"]
+    pairs[index : index + 1] = new
+    return "&".join(pairs)
+
+
+def _with_parts(endpoint: Endpoint, parts: list[Part]) -> Endpoint:
+    content_type, body = multipart_body(parts)
+    return endpoint.with_body(body, content_type)
+
+
+def _in_multipart(endpoint: Endpoint, parameter: Parameter, value: Value) -> Endpoint:
+    parts = multipart_parts(endpoint)
+    index = next((i for i, part in enumerate(parts) if part.name == parameter.name), len(parts))
+    old = parts[index] if index < len(parts) else Part(parameter.name, "")
+    if isinstance(value, Structured):
+        new = [Part(name, text) for name, text in _bracketed(parameter.name, value.value)]
+    else:
+        text = value.text if isinstance(value, Raw) else value
+        new = [replace(old, value=text) if old.filename is None else replace(old, filename=text)]
+    parts[index : index + 1] = new
+    return _with_parts(endpoint, parts)
+
+
+def _in_json(body: str, parameter: Parameter, value: Value) -> str:
+    document = parent = parse_json(body)
+    for key in parameter.position[:-1]:
+        parent = parent[key]
+    if isinstance(value, Raw):
+        parent[parameter.position[-1]] = _HOLE
+        return json.dumps(document).replace(f'"{_HOLE}"', value.text)
+    parent[parameter.position[-1]] = value.value if isinstance(value, Structured) else value
+    return json.dumps(document)
+
+
+def _in_xml(endpoint: Endpoint, parameter: Parameter, value: str | Raw) -> Endpoint:
+    body = endpoint.body or ""
+    _, start, end = xml_values(body)[int(parameter.position[0])]
+    text = value.text if isinstance(value, Raw) else html.escape(value)
+    return endpoint.with_body(body[:start] + text + body[end:])
+
+
+def _in_path(endpoint: Endpoint, parameter: Parameter, value: str | Raw) -> Endpoint:
+    index, group = map(int, parameter.position)
+    parts = urlsplit(endpoint.url)
+    segments = parts.path.split("/")
+    template = endpoint.route.partition("?")[0].split("/")[index]
+    match = segment_pattern(template).fullmatch(segments[index])
+    start, end = match.span(group) if match else (0, len(segments[index]))
+    segments[index] = segments[index][:start] + _encoded(value) + segments[index][end:]
+    return endpoint.with_url(parts._replace(path="/".join(segments)).geturl())
+
+
+def _replaced(pairs: HeaderPairs, name: str, value: str) -> HeaderPairs:
+    if any(key == name for key, _ in pairs):
+        return tuple((key, value if key == name else old) for key, old in pairs)
+    return (*pairs, (name, value))
+
+
+def _in_cookie(endpoint: Endpoint, parameter: Parameter, value: str | Raw) -> Endpoint:
+    # Only some applications decode cookies; one that wrote escapes into this cookie does.
+    safe = "" if _ESCAPE.search(str(parameter.typed)) else _PRINTABLE.replace(";", "")
+    cookies = _replaced(endpoint.cookies, parameter.name, _encoded(value, safe))
+    return endpoint.model_copy(update={"cookies": cookies})
+
+
+def _in_header(endpoint: Endpoint, parameter: Parameter, value: str | Raw) -> Endpoint:
+    headers = _replaced(endpoint.headers, parameter.name, _encoded(value, _PRINTABLE))
+    return endpoint.model_copy(update={"headers": headers})
+
+
+def _as_name(endpoint: Endpoint, _parameter: Parameter, value: str | Raw) -> Endpoint:
+    """The new name borrows the first pair's value: code that reads names may pick by value."""
+    in_body = body_kind(endpoint) == "form"
+    encoded = (endpoint.body or "") if in_body else urlsplit(endpoint.url).query
+    borrowed = encoded.partition("&")[0].partition("=")[2] or "1"
+    pairs = "&".join(filter(None, [f"{_encoded(value)}={borrowed}", encoded]))
+    return endpoint.with_body(pairs) if in_body else _with_query(endpoint, pairs)
+
+
+_TEXT_MUTATORS = {
+    Location.XML: _in_xml,
+    Location.PATH: _in_path,
+    Location.COOKIE: _in_cookie,
+    Location.HEADER: _in_header,
+    Location.NAME: _as_name,
+}

@@ -1,0 +1,157 @@
+"""The insertion points of an endpoint."""
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Any
+from urllib.parse import unquote, unquote_plus, urlsplit
+
+from pydantic import BaseModel, JsonValue
+
+from proofscan.engine.bodies import body_kind, multipart_parts, parse_json
+from proofscan.engine.endpoint import Endpoint
+
+_PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
+_XML_LEAF = re.compile(r"<([\w:.-]+)(?:\s[^<>]*)?(?<!/)>([^<]*)</\1\s*>")
+_XML_TAG = re.compile(r"<([\w:.-]+)\s[^<>]*>")
+_XML_ATTRIBUTE = re.compile(r"""\s([\w:.-]+)=(?:"([^"]*)"|'([^']*)')""")
+_PROTOCOL_HEADERS = {"accept", "authorization", "content-type", "x-requested-with"}
+# Further elements of an array reach the same code as the first ones.
+_ARRAY_ELEMENTS = 2
+_JSON_DEPTH = 12
+
+
+class Location(StrEnum):
+    QUERY = "query"
+    FORM = "form"
+    MULTIPART = "multipart"
+    JSON = "json"
+    XML = "xml"
+    PATH = "path"
+    COOKIE = "cookie"
+    HEADER = "header"
+    # The value is sent as the name of one more query or form parameter.
+    NAME = "name"
+
+
+class Parameter(BaseModel, frozen=True):
+    location: Location
+    name: str
+    value: str
+    # The value with its JSON type, where it has one; a cookie's as it was written.
+    typed: JsonValue = None
+    # JSON: the keys that lead to it. Path: its segment and its place there. XML: its number.
+    position: tuple[str | int, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return f"{self.location}:{self.name}"
+
+    @property
+    def takes_structure(self) -> bool:
+        return self.location in (Location.JSON, Location.QUERY, Location.FORM, Location.MULTIPART)
+
+
+def text_parameter(location: Location, name: str, value: str, *position: int) -> Parameter:
+    return Parameter(location=location, name=name, value=value, typed=value, position=position)
+
+
+def cookie_parameter(name: str, written: str) -> Parameter:
+    value = unquote_plus(written) if "%" in written else written
+    return Parameter(location=Location.COOKIE, name=name, value=value.strip('"'), typed=written)
+
+
+def parameters_of(endpoint: Endpoint) -> list[Parameter]:
+    """What the endpoint is known to take, anti-CSRF tokens included; of equal names the first."""
+    found = [
+        *_path_parameters(endpoint),
+        *_pair_parameters(Location.QUERY, urlsplit(endpoint.url).query),
+        *_body_parameters(endpoint),
+        *(cookie_parameter(name, value) for name, value in endpoint.cookies),
+        *(
+            text_parameter(Location.HEADER, name, value)
+            for name, value in endpoint.headers
+            if name.lower() not in _PROTOCOL_HEADERS
+        ),
+    ]
+    distinct: dict[str, Parameter] = {}
+    for parameter in found:
+        distinct.setdefault(parameter.key, parameter)
+    return list(distinct.values())
+
+
+def segment_pattern(template: str) -> re.Pattern[str]:
+    """Matches a path segment, with a group for each placeholder of its template."""
+    literals = _PLACEHOLDER.split(template)[::2]
+    return re.compile("(.*)".join(map(re.escape, literals)), re.DOTALL)
+
+
+def xml_values(document: str) -> list[tuple[str, int, int]]:
+    """The name and span of each leaf's text and each attribute, in document order."""
+    spans = [(leaf[1], *leaf.span(2)) for leaf in _XML_LEAF.finditer(document)]
+    for tag in _XML_TAG.finditer(document):
+        spans += [
+            (f"{tag[1]}@{attribute[1]}", *attribute.span(attribute.lastindex or 0))
+            for attribute in _XML_ATTRIBUTE.finditer(document, *tag.span())
+            if not attribute[1].startswith(("xmlns", "xsi:"))
+        ]
+    return sorted(spans, key=lambda span: span[1])
+
+
+def _path_parameters(endpoint: Endpoint) -> Iterator[Parameter]:
+    templates = endpoint.route.partition("?")[0].split("/")
+    segments = urlsplit(endpoint.url).path.split("/")
+    if "{" not in endpoint.route or len(templates) != len(segments):
+        return
+    seen: list[str] = []
+    for index, (template, segment) in enumerate(zip(templates, segments, strict=True)):
+        names = _PLACEHOLDER.findall(template)
+        if not names or not (match := segment_pattern(template).fullmatch(segment)):
+            continue
+        for group, name in enumerate(names, 1):
+            seen.append(name)
+            label = name if seen.count(name) == 1 else f"{name}_{seen.count(name)}"
+            yield text_parameter(Location.PATH, label, unquote(match[group]), index, group)
+
+
+def _pair_parameters(location: Location, encoded: str) -> Iterator[Parameter]:
+    for pair in encoded.split("&"):
+        name, _, value = pair.partition("=")
+        if name:
+            yield text_parameter(location, unquote_plus(name), unquote_plus(value))
+
+
+def _body_parameters(endpoint: Endpoint) -> Iterator[Parameter]:
+    body = endpoint.body or ""
+    match body_kind(endpoint):
+        case "form":
+            yield from _pair_parameters(Location.FORM, body)
+        case "multipart":
+            for part in multipart_parts(endpoint):
+                value = part.value if isinstance(part.value, str) else part.filename or ""
+                yield text_parameter(Location.MULTIPART, part.name, value)
+        case "json":
+            yield from _json_parameters(parse_json(body), ())
+        case "xml":
+            for number, (name, start, end) in enumerate(xml_values(body)):
+                yield text_parameter(Location.XML, name, html.unescape(body[start:end]), number)
+
+
+def _json_parameters(node: Any, keys: tuple[str | int, ...]) -> Iterator[Parameter]:
+    if len(keys) > _JSON_DEPTH:
+        return
+    if isinstance(node, dict):
+        for key, child in node.items():
+            yield from _json_parameters(child, (*keys, key))
+    elif isinstance(node, list):
+        for index, child in enumerate(node[:_ARRAY_ELEMENTS]):
+            yield from _json_parameters(child, (*keys, index))
+    else:
+        # JSON can spell lone surrogates, which no checkpoint or report can hold.
+        name = ".".join(map(str, keys)).encode(errors="replace").decode()
+        if isinstance(node, str):
+            node = node.encode(errors="replace").decode()
+        text = node if isinstance(node, str) else json.dumps(node)
+        yield Parameter(location=Location.JSON, name=name, value=text, typed=node, position=keys)

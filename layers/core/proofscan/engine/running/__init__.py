@@ -1,0 +1,1 @@
+"""Running checks on their subjects and keeping account of what came of it."""

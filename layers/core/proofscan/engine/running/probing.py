@@ -1,0 +1,193 @@
+"""The probe phase: each endpoint's checks, then those of each of its parameters."""
+
+from typing import Any
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.check import Check, Kind
+from proofscan.engine.crawl.reach import require_unchanged
+from proofscan.engine.endpoint import SAFE_METHODS
+from proofscan.engine.errors import NotSentError, UnansweredError
+from proofscan.engine.parameters import Parameter, parameters_of
+from proofscan.engine.probes import EndpointProbe, ParameterProbe
+from proofscan.engine.running.ledger import Result, run_check
+from proofscan.engine.running.run import Run
+from proofscan.engine.running.screening import candidates, those_read
+from proofscan.engine.sessions.signs import asks_for_login
+from proofscan.engine.state import WHOLE, Deferred, Outcome, Route, Subject
+from proofscan.engine.traffic.sharing import Memo
+from proofscan.engine.traffic.wire import UNAVAILABLE
+from proofscan.engine.users import User
+from proofscan.model.coverage import CoverageStatus
+
+_TROUBLED = (Outcome.BLOCKED, Outcome.ERRORED)
+
+
+async def probe_routes(run: Run) -> None:
+    routes = run.state.routes
+    pending = sorted(
+        (key for key in routes if not routes[key].finished), key=lambda key: _urgency(routes[key])
+    )
+    done = len(routes) - len(pending)
+
+    async def work(key: str) -> None:
+        nonlocal done
+        await _probe_route(run, key)
+        done += routes[key].finished
+        run.progressed("probes", done, len(routes))
+
+    run.report("probes", "running", done, len(routes))
+    await run.in_parallel(pending, work)
+
+
+def probe_for(run: Run, route: Route, subject: Subject, baselines: Memo) -> EndpointProbe:
+    endpoint, parameter = route.endpoint, subject.parameter
+    probe = (
+        ParameterProbe(run, endpoint, baselines, parameter)
+        if parameter
+        else EndpointProbe(run, endpoint, baselines)
+    )
+    probe.found = {name for name, outcome in subject.outcomes.items() if outcome is Outcome.FOUND}
+    return probe
+
+
+def enter_outcome(subject: Subject, check: Check[Any], result: Result) -> None:
+    subject.outcomes[check.info.id] = result.outcome
+    if result.outcome in _TROUBLED:
+        subject.trouble = subject.trouble or result.reason
+
+
+def _urgency(route: Route) -> tuple[bool, bool]:
+    """Deletions last; otherwise those with inputs first, in case time runs out."""
+    endpoint = route.endpoint
+    takes_input = "?" in endpoint.url or "{" in endpoint.route or endpoint.body is not None
+    return endpoint.method == "DELETE", not takes_input
+
+
+async def _probe_route(run: Run, key: str) -> None:
+    route, baselines = run.state.routes[key], Memo()
+    if not route.subjects:
+        async with run.places:
+            probe = EndpointProbe(run, route.endpoint, baselines)
+            parameters = await run.while_logged_in(
+                lambda: _prepare(run, route, probe), lambda: probe.trace.users, probe.forget
+            )
+        subjects = {each.key: Subject(parameter=each) for each in parameters}
+        route.subjects = {WHOLE: Subject(), **subjects}
+        run.progressed()
+    if route.finished:
+        return
+
+    async def work(name: str) -> None:
+        async with run.places:
+            await _probe_subject(run, key, name, baselines)
+
+    # Probes of a request that stores something would overwrite each other's values.
+    names = list(route.subjects)
+    await run.in_parallel(names, work, len(names) if route.endpoint.method in SAFE_METHODS else 1)
+    route.finished = not run.rested
+
+
+async def _prepare(run: Run, route: Route, probe: EndpointProbe) -> list[Parameter]:
+    """Sees how the endpoint answers, and gives the parameters to probe."""
+    endpoint = route.endpoint
+    declared = parameters_of(endpoint)
+    probed: list[Parameter] = []
+    route.status, route.reason, route.finished = None, None, False
+    if run.checks(Kind.PARAMETER):
+        left_alone = {*endpoint.token_fields, *endpoint.fixed}
+        probed = [each for each in declared if each.name not in left_alone]
+        possible = candidates(run, route, declared)
+        if route.only:
+            probed, possible = (
+                [next((p for p in probed if p.key == route.only.key), route.only)],
+                [],
+            )
+        try:
+            if probed or possible:
+                await _judge_baseline(run, route, await probe.baseline())
+            if possible and not route.finished:
+                probed += await those_read(run, probe, possible)
+        except (NotSentError, UnansweredError) as error:
+            route.status, route.reason, route.finished = CoverageStatus.ERRORED, str(error), True
+    if route.answered and not probed and not route.status:
+        _judge_status(route, route.answered)
+    return probed
+
+
+async def _judge_baseline(run: Run, route: Route, baseline: Answer) -> None:
+    route.answered_2xx |= baseline.ok
+    if baseline.cut == "not finished in time":
+        route.status, route.reason = CoverageStatus.ERRORED, "its answer does not finish in time"
+        route.finished = True
+        return
+    _judge_status(route, baseline.status)
+    login_url = run.sender.sessions[User.FIRST].login_url
+    if baseline.location and not route.endpoint.signs_in and asks_for_login(baseline, login_url):
+        route.status, route.reason = CoverageStatus.BLOCKED, "redirects to a login page"
+    if route.status and (route.answered or 400) < 400 and baseline.status != route.answered:
+        await require_unchanged(run)
+
+
+def _judge_status(route: Route, status: int) -> None:
+    """Such an endpoint is still probed where it can be, but no clean result counts."""
+    reason = f"answered {status}"
+    if status in (429, *UNAVAILABLE):
+        blocked = CoverageStatus.BLOCKED if status == 429 else CoverageStatus.ERRORED
+        route.status, route.reason, route.finished = blocked, reason, True
+    elif status in (401, 403) and "passw" not in (route.endpoint.body or "").lower():
+        route.status, route.reason = CoverageStatus.BLOCKED, reason
+    elif status >= 500 or status in (404, 405, 410):
+        route.status, route.reason = CoverageStatus.ERRORED, reason
+
+
+async def _probe_subject(run: Run, key: str, name: str, baselines: Memo) -> None:
+    route = run.state.routes[key]
+    subject = route.subjects[name]
+    probe = probe_for(run, route, subject, baselines)
+    for check in run.checks(Kind.ENDPOINT if name == WHOLE else Kind.PARAMETER):
+        check_id = check.info.id
+        if check_id in subject.outcomes or (check.site_wide and _is_proved(run, check_id)):
+            continue
+        if run.should_rest():
+            return
+        result = await run_check(run, check, probe, live=route.status is None or check.site_wide)
+        enter_outcome(subject, check, result)
+        if result.outcome is Outcome.FOUND:
+            probe.found.add(check_id)
+        else:
+            run.state.deferred += [
+                Deferred(check_id=check_id, route=key, subject=name, note=note, watch=watch)
+                for note, watch in probe.trace.deferred
+            ]
+        run.progressed()
+
+
+def _is_proved(run: Run, check_id: str) -> bool:
+    return any(f.check_id == check_id and f.confirmed for f in run.state.findings.values())
+
+
+def judge_probing(run: Run) -> None:
+    """A scan whose probes mostly did not get through is no pass."""
+    state = run.state
+    outcomes = [
+        outcome
+        for route in state.routes.values()
+        for subject in route.subjects.values()
+        for outcome in subject.outcomes.values()
+        if subject.parameter and outcome not in (Outcome.UNSUITED, Outcome.SKIPPED)
+    ]
+    mostly_refused = state.refused_probes > max(5, state.odd_probes / 2)
+    if mostly_refused or outcomes.count(Outcome.BLOCKED) > len(outcomes) / 3:
+        state.incomplete(
+            "A firewall or rate limit blocked most probes. Exempt the scanner from it, by "
+            "address or with a secret in headers, or lower rate_limit.",
+            distrust=True,
+        )
+    sendable = [route for route in state.routes.values() if route.sendable]
+    failing = [route for route in sendable if route.finished and route.status and not route.probed]
+    if len(failing) > len(sendable) / 2 or outcomes.count(Outcome.ERRORED) > len(outcomes) / 2:
+        state.incomplete(
+            "Most requests got no usable answer; coverage lists each route and why. Check the "
+            "target's health, and whether a firewall drops the scanner's connections.",
+            distrust=True,
+        )

@@ -1,0 +1,68 @@
+"""Runs one finding's check again, on the subject where it was found."""
+
+from proofscan.engine.check import Kind
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.errors import NotSentError, UnansweredError
+from proofscan.engine.running.passive import inspect_answer
+from proofscan.engine.running.run import Run
+from proofscan.engine.sessions.signs import asks_for_login
+from proofscan.engine.state import Route, Seed
+from proofscan.engine.traffic.browser import Options
+from proofscan.engine.traffic.scope import rebased
+from proofscan.engine.users import User
+from proofscan.model.coverage import CoverageStatus
+
+
+async def narrow_to(run: Run, seed: Seed) -> None:
+    """Leaves the seed's subject as the only one to probe. Page checks are run here and now."""
+    state = run.state
+    for route in state.routes.values():
+        route.finished = True
+    if seed.endpoint is None or seed.from_login:
+        return
+    endpoint = _current(run, seed, seed.endpoint)
+    route = state.routes["retest"] = Route(endpoint=endpoint, only=seed.parameter)
+    if reason := run.sender.objection(endpoint):
+        route.status, route.reason, route.finished = CoverageStatus.SKIPPED, reason, True
+        return
+    pages = [endpoint.page] if endpoint.page else []
+    state.rereading.also = [_moved(run, seed, page) for page in seed.pages]
+    state.rereading.also += [Endpoint(url=url, route="/") for url in pages]
+    if seed.kind is not Kind.PARAMETER:
+        await _load(run, seed, route)
+
+
+async def _load(run: Run, seed: Seed, route: Route) -> None:
+    try:
+        answer = await run.while_logged_in(
+            lambda: run.sender.send(route.endpoint, User.FIRST, Options())
+        )
+    except (NotSentError, UnansweredError) as error:
+        route.status, route.reason, route.finished = CoverageStatus.ERRORED, str(error), True
+        return
+    route.answered, route.answered_2xx = answer.status, answer.ok
+    if answer.status in (401, 403) or (answer.location and asks_for_login(answer)):
+        run.state.doubtful.add(seed.fingerprint)
+    if seed.kind is Kind.PAGE:
+        await inspect_answer(run, route.endpoint, answer)
+
+
+def _current(run: Run, seed: Seed, old: Endpoint) -> Endpoint:
+    """An API operation as it was just imported again: the objects that it named may be gone."""
+    for route in run.state.routes.values() if old.source == "spec" else ():
+        new = route.endpoint
+        if (new.source, new.method, new.route, new.media_type) == (
+            "spec",
+            old.method,
+            old.route,
+            old.media_type,
+        ):
+            return new
+    return _moved(run, seed, old)
+
+
+def _moved(run: Run, seed: Seed, endpoint: Endpoint) -> Endpoint:
+    """The target may be on another preview host by now."""
+    origins = seed.target_origin, run.scope.origin
+    page = endpoint.page and rebased(endpoint.page, *origins)
+    return endpoint.model_copy(update={"url": rebased(endpoint.url, *origins), "page": page})

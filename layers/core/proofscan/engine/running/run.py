@@ -1,0 +1,146 @@
+"""One slice of a scan: what its steps share, and how they stop and take turns."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from typing import Any, Literal, TypeVar
+
+from proofscan.engine.check import Check, Kind
+from proofscan.engine.environment import Environment
+from proofscan.engine.events import ScanEvent
+from proofscan.engine.state import ScanState, Seed
+from proofscan.engine.traffic.scope import Scope
+from proofscan.engine.traffic.sender import Sender
+from proofscan.engine.traffic.sharing import Memo
+from proofscan.engine.users import User
+from proofscan.model.events import ToolStatus
+from proofscan.model.request import ScanRequest
+from proofscan.model.vocabulary import Phase
+
+T = TypeVar("T")
+
+_REPORT_SECONDS = 0.5
+_POLL_SECONDS = 0.02
+_REDOS = 4
+_SCRIPTS_KEPT = 20
+
+
+class Run:
+    def __init__(
+        self,
+        request: ScanRequest,
+        environment: Environment,
+        state: ScanState,
+        phase: Phase,
+        checks: list[Check[Any]],
+        sender: Sender,
+        should_stop: Callable[[], bool],
+    ) -> None:
+        self.request = request
+        self.environment = environment
+        self.state = state
+        self.phase = phase
+        self.sender = sender
+        self.retest = Seed.model_validate(environment.retest) if environment.retest else None
+        self.events: asyncio.Queue[ScanEvent] = asyncio.Queue()
+        self.shared = Memo()
+        self.scripts = Memo(_SCRIPTS_KEPT)
+        # At a low rate, many checks at once would each take longer than a slice.
+        self.width = environment.concurrency
+        if request.rate_limit:
+            self.width = min(self.width, request.rate_limit // 2 + 1)
+        self.places = asyncio.Semaphore(self.width)
+        self.made_progress = False
+        # Set when work was left for the next slice.
+        self.rested = False
+        self._checks = {kind: [each for each in checks if each.kind is kind] for kind in Kind}
+        self._should_stop = should_stop
+        self._stopping = False
+        self._polled_at = self._reported_at = 0.0
+
+    @property
+    def scope(self) -> Scope:
+        return self.sender.scope
+
+    def checks(self, kind: Kind) -> list[Check[Any]]:
+        return self._checks[kind]
+
+    def asked_to_stop(self) -> bool:
+        if not self._stopping and time.monotonic() - self._polled_at >= _POLL_SECONDS:
+            self._polled_at = time.monotonic()
+            self._stopping = self._should_stop()
+        return self._stopping
+
+    def should_rest(self) -> bool:
+        """Ask before each piece of work. The first piece of a slice always starts."""
+        self.rested |= self.made_progress and self.asked_to_stop()
+        return self.rested
+
+    def progressed(self, tool: str | None = None, done: int = 0, total: int = 0) -> None:
+        """Say that a piece of work is finished and in the state."""
+        self.made_progress = True
+        if tool and time.monotonic() - self._reported_at >= _REPORT_SECONDS:
+            self._reported_at = time.monotonic()
+            self.report(tool, "running", done, total)
+
+    def report(
+        self,
+        tool: str,
+        status: Literal["running", "done", "skipped", "failed"],
+        done: int = 0,
+        total: int = 0,
+    ) -> None:
+        event = ToolStatus(phase=self.phase, tool=tool, status=status, done=done, total=total)
+        self.events.put_nowait(event)
+
+    async def step(self, name: str, work: Callable[[], Awaitable[None]]) -> None:
+        """Does `work` unless an earlier slice finished it."""
+        if name in self.state.steps_done or self.should_rest():
+            return
+        await work()
+        if not self.rested:
+            self.state.steps_done.add(name)
+            self.progressed()
+
+    async def in_parallel(
+        self, items: Iterable[T], work: Callable[[T], Awaitable[None]], most: int | None = None
+    ) -> None:
+        """The first failure cancels the rest and is raised as it is."""
+        pending = iter(items)
+
+        async def worker() -> None:
+            for item in pending:
+                if self.should_rest():
+                    return
+                await work(item)
+
+        workers = [
+            asyncio.create_task(worker()) for _ in range(min(self.width, most or self.width))
+        ]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for task in workers:
+                task.cancel()
+            await asyncio.gather(*workers, return_exceptions=True)
+
+    async def while_logged_in(
+        self,
+        work: Callable[[], Awaitable[T]],
+        users: Callable[[], Collection[User]] = lambda: (User.FIRST,),
+        before_redo: Callable[[], None] = lambda: None,
+    ) -> T:
+        """Redoes `work` if a session that it used ended meanwhile, even without a sign of it."""
+        sessions = self.sender.sessions
+        for _ in range(_REDOS):
+            losses = {
+                user: s.state.losses for user, s in sessions.items() if s.auth and not s.careful
+            }
+            result = await work()
+            watched = [user for user in users() if user in losses]
+            for user in watched:
+                await sessions[user].confirm()
+            if all(sessions[user].state.losses == losses[user] for user in watched):
+                break
+            before_redo()
+        return result

@@ -1,0 +1,247 @@
+"""One user's session: established, verified, watched, and renewed once for all who share it."""
+
+import asyncio
+import re
+from urllib.parse import urlsplit
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.discovery.tokens import is_csrf_name
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.errors import ScanHaltedError, UnansweredError
+from proofscan.engine.sessions.cookies import looks_like_session
+from proofscan.engine.sessions.login import Login, log_in
+from proofscan.engine.sessions.signs import Witness, asks_for_login, may_be_logged_out
+from proofscan.engine.sessions.state import SessionState
+from proofscan.engine.traffic.browser import Browser, Identity, Options
+from proofscan.engine.traffic.scope import Scope, origin_text, rebased
+from proofscan.engine.traffic.sharing import Recheck
+from proofscan.engine.users import Credentials
+from proofscan.model.credentials import TargetAuth
+from proofscan.model.request import ScanRequest
+
+_SCHEME = re.compile(r"(?:bearer|token|basic|jwt) ", re.I)
+_LOGIN_ATTEMPTS = 2
+_SEND_ATTEMPTS = 12
+_WITNESS_CANDIDATES = 40
+# Sessions that end this soon, twice, are not trusted for longer than one request at a time.
+_SHORT_LIFE = 400
+_CAREFUL_AT_ONCE = 4
+_MOST_SECRETS = 200
+
+
+class Session:
+    def __init__(
+        self,
+        state: SessionState,
+        auth: TargetAuth | None,
+        field_name: str,
+        request: ScanRequest,
+        scope: Scope,
+        browser: Browser,
+    ) -> None:
+        """`field_name` is where the caller gave `auth`, for messages."""
+        self.state = state
+        self.auth = auth
+        self.login_answers: list[Answer] = []
+        self._field_name = field_name
+        self._scope = scope
+        self._browser = browser
+        self.login_url, self._logged_in_url = (
+            url and rebased(url, request.origin, scope.origin)
+            for url in (auth.login_url if auth else None, request.logged_in_url)
+        )
+        self._renewing = asyncio.Lock()
+        self._few_at_once = asyncio.Semaphore(_CAREFUL_AT_ONCE)
+        self._halted: ScanHaltedError | None = None
+        self.confirm = Recheck(self._ask_witness)
+
+    @property
+    def careful(self) -> bool:
+        return self.state.short_lives >= 2 and self.state.witness is not None
+
+    async def establish(self) -> None:
+        if self.auth is None or self.state.established:
+            return
+        login = await self._sign_in(self.auth, self.state)
+        last = login.answers[-1:]
+        self.state.landing = [each.url for each in last if each.request.method == "GET"]
+        if trouble := await self._first_verification(login):
+            raise ScanHaltedError(trouble)
+        self.state.established = True
+
+    async def open(self, endpoint: Endpoint, options: Options) -> Answer | None:
+        """The answer, or `None` if the session was lost and renewed and the request is to redo."""
+        if self.auth is None:
+            return await self._browser.open(endpoint, self.state, options)
+        if self.careful:
+            async with self._few_at_once:
+                return await self._open_watched(endpoint, options)
+        return await self._open_watched(endpoint, options)
+
+    def attempts(self) -> range:
+        return range(_SEND_ATTEMPTS if self.auth else 1)
+
+    def lost_for_good(self, cause: str) -> ScanHaltedError:
+        remedy = (
+            "Check that the account is not locked, and exclude whatever ends its session."
+            if self.login_url
+            else "Give a token that outlasts the scan, or login_url so that it can be renewed."
+        )
+        self._halted = ScanHaltedError(
+            f"The login ({self._field_name}) was lost for good: {cause}. {remedy}"
+        )
+        return self._halted
+
+    async def consider_witness(self, answer: Answer) -> None:
+        """While no page is known to need the login, see whether this one does."""
+        state = self.state
+        wanted = self.auth and not state.witness and answer.request.method == "GET" and answer.ok
+        if wanted and state.witness_candidates_tried < _WITNESS_CANDIDATES:
+            state.witness_candidates_tried += 1
+            try:
+                outside = await self._get(answer.url, Credentials())
+            except UnansweredError:
+                return
+            state.witness = state.witness or Witness.by_look(answer, outside, self.login_url)
+
+    async def _open_watched(self, endpoint: Endpoint, options: Options) -> Answer | None:
+        state = self.state
+        async with self._renewing:
+            losses, careful = state.losses, self.careful
+        state.requests_since_login += 1
+        answer = await self._browser.open(endpoint, state, options)
+        kind = f"{endpoint.method} {endpoint.route} {answer.first.status}"
+        refused = may_be_logged_out(answer.first, self.login_url)
+        if not careful and (not refused or kind in state.always_refused):
+            return answer
+        if state.losses == losses and state.witness:
+            await self.confirm()
+        elif state.losses == losses and self.login_url and asks_for_login(answer.first):
+            # With no witness, only a new login can tell a lost session from a closed door.
+            state.always_refused.add(kind)
+            await self._renew(losses)
+        if state.losses != losses:
+            return None
+        if refused:
+            state.always_refused.add(kind)
+        return answer
+
+    async def _ask_witness(self) -> None:
+        async with self._renewing:
+            losses = self.state.losses
+        if not await self._witness_agrees(self.state):
+            await self._renew(losses)
+
+    async def _witness_agrees(self, state: SessionState) -> bool:
+        witness = self.state.witness
+        if witness is None:
+            return True
+        return witness.shows_login(await self._get(witness.url, state), self.login_url)
+
+    async def _renew(self, losses: int) -> None:
+        state = self.state
+        async with self._renewing:
+            if self._halted:
+                raise self._halted
+            if state.losses != losses or self.auth is None:
+                return
+            cause = "the target no longer accepts the credentials"
+            for attempt in range(_LOGIN_ATTEMPTS):
+                await asyncio.sleep(attempt)
+                # Built aside: answers still in flight must not touch the new session's cookies.
+                fresh = SessionState()
+                login = await self._sign_in(self.auth, fresh)
+                if (state.witness or not login.refusal) and await self._witness_agrees(fresh):
+                    self._adopt(fresh)
+                    return
+                cause = f"logging in again failed ({login.refusal})" if login.refusal else cause
+            raise self.lost_for_good(cause)
+
+    def _adopt(self, fresh: SessionState) -> None:
+        state = self.state
+        for domain, by_path in fresh.jar.cookies.items():
+            for path, named in by_path.items():
+                state.jar.cookies.setdefault(domain, {}).setdefault(path, {}).update(named)
+        state.headers = fresh.headers
+        state.login_cookies |= fresh.login_cookies
+        state.secrets = [*state.secrets, *fresh.secrets][-_MOST_SECRETS:]
+        state.losses += 1
+        state.short_lives += state.requests_since_login < _SHORT_LIFE
+        state.requests_since_login = 0
+
+    async def _sign_in(self, auth: TargetAuth, state: SessionState) -> Login:
+        if not self.login_url:
+            name, value = auth.header_name or "Authorization", auth.header_value
+            state.headers = {name: value or _authorization(auth.token or "")}
+            return Login()
+        options = Options(follow=True, login_origin=origin_text(self.login_url))
+        before: dict[str, str] = {}
+
+        async def send(endpoint: Endpoint) -> Answer:
+            origin = origin_text(endpoint.url)
+            if origin != options.login_origin and origin not in self._scope.origins:
+                raise ScanHaltedError(
+                    f"Login failed ({self._field_name}): its form sends the password to {origin}, "
+                    "which is out of scope. Use it as login_url, or add it to extra_origins."
+                )
+            before.update(state.jar.pairs())
+            return await self._browser.open(endpoint, state, options)
+
+        state.jar.cookies.clear()
+        state.headers = {}
+        try:
+            login = await log_in(auth, self.login_url, send)
+        except UnansweredError as error:
+            raise ScanHaltedError(f"Login failed ({self._field_name}). {error}") from None
+        self.login_answers = login.answers
+        if login.token:
+            state.headers = {"Authorization": _authorization(login.token)}
+            state.secrets.append(login.token)
+        for name, value in state.jar.pairs():
+            if not is_csrf_name(name) and (before.get(name) != value or looks_like_session(name)):
+                state.login_cookies.add(name)
+        if not (login.token or login.refusal or any(state.jar.pairs())):
+            login.refusal = "it gave neither a cookie nor a token; name the token with token_path"
+        return login
+
+    async def _first_verification(self, login: Login) -> str | None:
+        """Why the credentials cannot be trusted to work, if they cannot."""
+        failed = (
+            f"Login failed ({self._field_name}) at {(self.login_url or '').partition('?')[0]}: "
+            f"{login.refusal}. Check username and password, or name the fields with "
+            "username_field and password_field."
+        )
+        if self._logged_in_url:
+            self.state.witness = await self._compare(self._logged_in_url, thorough=True)
+            if self.state.witness:
+                return None
+            ignored = (
+                f"The credentials ({self._field_name}) have no effect: logged_in_url does not "
+                "answer differently with them. Check them, or choose a page that needs the login."
+            )
+            return failed if login.refusal else ignored
+        for url in dict.fromkeys([self._scope.start_url, *self.state.landing]):
+            if not self.state.witness and not self._scope.refusal(url):
+                self.state.witness = await self._compare(url, thorough=False)
+        if self.state.witness:
+            return None
+        return failed if login.refusal else None
+
+    async def _compare(self, url: str, *, thorough: bool) -> Witness | None:
+        try:
+            inside, outside = await self._get(url, self.state), await self._get(url, Credentials())
+            witness = Witness.by_look(inside, outside, self.login_url)
+            if witness or not thorough:
+                return witness
+            again = await self._get(url, self.state), await self._get(url, Credentials())
+        except UnansweredError as error:
+            raise ScanHaltedError(f"The login could not be verified. {error}") from None
+        return Witness.by_words([inside, again[0]], [outside, again[1]])
+
+    async def _get(self, url: str, identity: Identity) -> Answer:
+        endpoint = Endpoint(url=url, route=urlsplit(url).path)
+        return await self._browser.open(endpoint, identity, Options())
+
+
+def _authorization(token: str) -> str:
+    return token if _SCHEME.match(token) else f"Bearer {token}"

@@ -1,0 +1,109 @@
+"""How an answer shows whether its reader is logged in."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel
+
+from proofscan.engine.answer import Answer
+
+_LOGIN_PATH = re.compile(
+    r"log[-_]?[io]n|sign[-_]?[io]n|\bsso\b|\bo?auth(?:2|n|orize|enticate)?\b|sessions?/new", re.I
+)
+_PASSWORD_INPUT = re.compile(rb"<input\b[^<>]{0,500}?\btype\s*=\s*[\"']?password", re.I)
+_SIGN_OUT = re.compile(rb"(?:log|sign)[-_ ]?(?:out|off)", re.I)
+_WORD = re.compile(r"\w{2,40}")
+_REFUSALS = (401, 403, 419, 423, 440)
+_MOST_WORDS = 20
+
+
+def has_password_input(answer: Answer) -> bool:
+    return answer.is_html and bool(_PASSWORD_INPUT.search(answer.body))
+
+
+def asks_for_login(answer: Answer, login_url: str | None = None) -> bool:
+    """A 401, a redirect to a login page, or a login form shown to someone not logged in."""
+    if answer.status == 401:
+        return True
+    if location := answer.location:
+        target, login = urlsplit(location), urlsplit(login_url or "")
+        is_login_url = bool(login_url) and target.path == login.path and login.query in target.query
+        return is_login_url or bool(
+            _LOGIN_PATH.search(f"{target.netloc}{target.path}?{target.query}")
+        )
+    return has_password_input(answer) and not _SIGN_OUT.search(answer.body)
+
+
+def may_be_logged_out(answer: Answer, login_url: str | None) -> bool:
+    return answer.status in _REFUSALS or asks_for_login(answer, login_url)
+
+
+class Look(BaseModel, frozen=True):
+    """What stays the same from one load of a page to the next."""
+
+    status: int
+    redirect: str | None
+    password_input: bool
+    sign_out: bool
+
+    @classmethod
+    def of(cls, answer: Answer) -> "Look":
+        return cls(
+            status=answer.status,
+            redirect=answer.location.partition("?")[0] if answer.location else None,
+            password_input=has_password_input(answer),
+            sign_out=bool(_SIGN_OUT.search(answer.body)),
+        )
+
+
+class Witness(BaseModel):
+    """A page that answers differently with and without the credentials."""
+
+    url: str
+    inside: Look
+    outside: Look
+    # Where the two look alike: words that only one of them has.
+    inside_words: list[str] = []
+    outside_words: list[str] = []
+
+    @classmethod
+    def by_look(cls, inside: Answer, outside: Answer, login_url: str | None) -> "Witness | None":
+        looks = Look.of(inside), Look.of(outside)
+        refused = inside.status >= 400 or asks_for_login(inside, login_url)
+        if refused or looks[0] == looks[1] or outside.status in (429, 502, 503, 504):
+            return None
+        return cls(url=inside.url, inside=looks[0], outside=looks[1])
+
+    @classmethod
+    def by_words(cls, inside: Sequence[Answer], outside: Sequence[Answer]) -> "Witness | None":
+        """Takes several loads of each, in turn, so that what changes by itself does not count."""
+        ours = [set(_WORD.findall(answer.text)) for answer in inside]
+        theirs = [set(_WORD.findall(answer.text)) for answer in outside]
+        only_ours = _steady(set.intersection(*ours) - set.union(*theirs))
+        only_theirs = _steady(set.intersection(*theirs) - set.union(*ours))
+        if not all(answer.ok for answer in inside) or not (only_ours or only_theirs):
+            return None
+        return cls(
+            url=inside[0].url,
+            inside=Look.of(inside[0]),
+            outside=Look.of(outside[0]),
+            inside_words=only_ours,
+            outside_words=only_theirs,
+        )
+
+    def shows_login(self, answer: Answer, login_url: str | None) -> bool:
+        look = Look.of(answer)
+        if look != self.inside:
+            return look != self.outside and not may_be_logged_out(answer, login_url)
+        if self.inside != self.outside:
+            return True
+        words = set(_WORD.findall(answer.text))
+        if self.outside_words:
+            return not words.issuperset(self.outside_words)
+        return not words.isdisjoint(self.inside_words)
+
+
+def _steady(words: set[str]) -> list[str]:
+    """Leaves out what may be a per-session token: it differs between any two sessions."""
+    return sorted(word for word in words if len(word) < 16 and not word.isdigit())[:_MOST_WORDS]

@@ -1,0 +1,25 @@
+"""What is known of one user's session."""
+
+from pydantic import BaseModel
+
+from proofscan.engine.sessions.cookies import CookieJar
+from proofscan.engine.sessions.signs import Witness
+
+
+class SessionState(BaseModel):
+    jar: CookieJar = CookieJar()
+    headers: dict[str, str] = {}
+    established: bool = False
+    # Cookies that logging in set or changed.
+    login_cookies: set[str] = set()
+    # Tokens and session ids that it has held, to be masked wherever they show.
+    secrets: list[str] = []
+    # The page to which logging in led.
+    landing: list[str] = []
+    witness: Witness | None = None
+    witness_candidates_tried: int = 0
+    losses: int = 0
+    short_lives: int = 0
+    requests_since_login: int = 0
+    # Requests that ask for a login even from someone who is logged in.
+    always_refused: set[str] = set()

@@ -1,0 +1,157 @@
+"""Everything that a scan must remember to go on in another process. It holds secrets."""
+
+from enum import StrEnum
+from typing import Any
+
+from pydantic import BaseModel, JsonValue
+
+from proofscan.engine.check import Kind
+from proofscan.engine.crawl.frontier import Frontier
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.parameters import Parameter
+from proofscan.engine.sessions.state import SessionState
+from proofscan.engine.traffic.pacing import PaceState
+from proofscan.engine.users import User
+from proofscan.model.coverage import CoverageStatus
+from proofscan.model.finding import Finding
+from proofscan.model.vocabulary import Phase
+
+# The key, among a route's subjects, of the endpoint as a whole.
+WHOLE = ""
+_MOST_NOTES = 200
+
+
+class Outcome(StrEnum):
+    CLEAN = "clean"
+    FOUND = "found"
+    SUSPECTED = "suspected"
+    # The check is not for this kind of subject.
+    UNSUITED = "unsuited"
+    SKIPPED = "skipped"
+    BLOCKED = "blocked"
+    ERRORED = "errored"
+
+
+class Subject(BaseModel):
+    parameter: Parameter | None = None
+    outcomes: dict[str, Outcome] = {}
+    # Why a check was blocked or errored.
+    trouble: str | None = None
+
+
+class Route(BaseModel):
+    endpoint: Endpoint
+    # The status and the page structure of its answer during discovery.
+    answered: int | None = None
+    signature: str = ""
+    answered_2xx: bool = False
+    # Request headers that its answers say they depend on.
+    varies: list[str] = []
+    # Set when it is not probed, or answers in a way that proves nothing clean.
+    status: CoverageStatus | None = None
+    reason: str | None = None
+    # Empty until its insertion points are known.
+    subjects: dict[str, Subject] = {}
+    finished: bool = False
+    # In a retest, the one parameter to probe.
+    only: Parameter | None = None
+
+    @property
+    def probed(self) -> bool:
+        return any(subject.outcomes for subject in self.subjects.values())
+
+    @property
+    def sendable(self) -> bool:
+        return self.status is not CoverageStatus.SKIPPED
+
+
+class Deferred(BaseModel):
+    """A check's note to itself, for when all probing is over."""
+
+    check_id: str
+    route: str
+    subject: str
+    note: JsonValue
+    watch: str | None = None
+
+
+class Rereading(BaseModel):
+    """The second reading of the site, which looks for the markers that probes left."""
+
+    # By URL; `None` until it begins.
+    pending: dict[str, Endpoint] | None = None
+    # Pages to read that are not routes: in a retest, those that showed the value before.
+    also: list[Endpoint] = []
+    new_pages_left: int = 0
+    seen: set[str] = set()
+    sightings: dict[str, list[Endpoint]] = {}
+
+
+class Tally(BaseModel):
+    """One check's account over all of its subjects."""
+
+    finished: int = 0
+    unfinished: int = 0
+    reason: str | None = None
+
+
+class Seed(BaseModel):
+    """What it takes to run one finding's check again."""
+
+    fingerprint: str
+    check_id: str
+    kind: Kind
+    # The scan's origin and the subject's, which differ for an extra origin.
+    target_origin: str
+    origin: str
+    endpoint: Endpoint | None = None
+    parameter: Parameter | None = None
+    # Pages on which a stored value showed.
+    pages: list[Endpoint] = []
+    from_login: bool = False
+    needs_discovery: bool = False
+
+
+class ScanState(BaseModel):
+    format_version: int = 1
+    phases_completed: list[Phase] = []
+    # Steps within phases that need not be taken again.
+    steps_done: set[str] = set()
+    over: bool = False
+    # Why the scan is incomplete, most telling first.
+    problems: list[str] = []
+    # The target was down, blocking or not logged in, so that finding nothing means nothing.
+    distrusted: bool = False
+    # The last slice finished no piece of work, so the next one must.
+    stalled: bool = False
+    seconds_used: float = 0
+    pace: PaceState = PaceState()
+    # The start URL, on the twin origin if one was adopted, and its status for a stranger.
+    start_url: str | None = None
+    start_status: int | None = None
+    sessions: dict[User, SessionState] = {}
+    frontier: Frontier = Frontier()
+    routes: dict[str, Route] = {}
+    deferred: list[Deferred] = []
+    rereading: Rereading = Rereading()
+    findings: dict[str, Finding] = {}
+    seeds: dict[str, Seed] = {}
+    # Fingerprints. One is clean only if no subject that shares it is in doubt.
+    clean: set[str] = set()
+    clean_site_wide: set[str] = set()
+    doubtful: set[str] = set()
+    tallies: dict[str, Tally] = {}
+    # Probes with characters that a firewall looks for, and how many of them were turned away.
+    odd_probes: int = 0
+    refused_probes: int = 0
+    notes: list[str] = []
+    stores: dict[str, dict[str, Any]] = {}
+
+    def note(self, text: str) -> None:
+        if len(self.notes) < _MOST_NOTES and text not in self.notes:
+            self.notes.append(text)
+
+    def incomplete(self, reason: str, *, distrust: bool = False) -> None:
+        self.distrusted |= distrust
+        if reason not in self.problems:
+            self.problems.append(reason)
