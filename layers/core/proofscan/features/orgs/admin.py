@@ -21,6 +21,7 @@ from proofscan.features.identity.organizations import (
     organization_key,
 )
 from proofscan.features.identity.users import Email, User, find_user
+from proofscan.features.scans.cancel import cancel_all
 from proofscan.features.targets.lookup import new_token
 from proofscan.model.clock import now
 from proofscan.model.errors import ConflictError, InvalidInputError, NotFoundError
@@ -88,9 +89,10 @@ def set_plan(org_id: int, plan: Plan) -> Organization:
     return _change(get_organization(org_id), "org.plan_changed", {"plan": plan})
 
 
-def suspend(org_id: int) -> Organization:
-    """Refuses the organization's users and keys, and cancels its scans."""
-    return _change(get_organization(org_id), "org.suspended", {"suspended": True})
+def suspend(org_id: int) -> int:
+    """Refuses the organization's users and keys, cancels its scans, and says how many."""
+    _change(get_organization(org_id), "org.suspended", {"suspended": True})
+    return cancel_all(org_id)
 
 
 def resume(org_id: int) -> Organization:

@@ -23,6 +23,7 @@ from proofscan.features.orgs.models import (
     OrganizationView,
     RoleChange,
 )
+from proofscan.features.scans.quota import Usage, usage
 from proofscan.model.paging import Page
 
 router = APIRouter(prefix="/orgs/{org_id}", tags=["orgs"], dependencies=[ORG_IN_PATH])
@@ -36,6 +37,12 @@ def get_organization(caller: Viewer) -> OrganizationView:
 @router.patch("")
 def rename_organization(body: OrganizationChange, caller: Admin) -> OrganizationView:
     return _view(rename(caller.org_id, body.name, caller.actor))
+
+
+@router.get("/usage")
+def get_usage(caller: Viewer) -> Usage:
+    """Scans started today (UTC), against the plan's quota."""
+    return usage(caller.org)
 
 
 @router.get("/members")

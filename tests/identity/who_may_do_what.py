@@ -1,0 +1,129 @@
+"""Who may call each route of the OpenAPI document. A new route needs a row here."""
+
+from dataclasses import dataclass
+
+ANYONE = frozenset({"anyone"})
+ADMIN = frozenset({"admin"})
+MEMBER = ADMIN | {"member"}
+VIEWER = MEMBER | {"viewer"}
+RUN_KEY = frozenset({"scans:run"})
+SCANS_KEY = frozenset({"scans:read"})
+REPORTS_KEY = frozenset({"reports:read"})
+
+
+@dataclass(frozen=True)
+class Access:
+    who: frozenset
+    plan: str = "free"
+    # Needed only where the path has an id: an invalid body would be refused before it is sought.
+    body: dict | None = None
+    query: str = ""
+    # What those who may call it get, when that is a refusal for some other reason.
+    answer: int | None = None
+
+
+ORG = "/api/v1/orgs/{org_id}"
+SCAN = "/api/v1/security/scans/{scan_id}"
+FINDING = "/api/v1/security/findings/{finding_id}"
+PLAYBOOK = "/api/v1/security/playbooks/{playbook_id}"
+REPORT = "/api/v1/reports/{scan_id}"
+WEBHOOK = "/api/v1/triggers/webhooks/{webhook_id}"
+RULE = "/api/v1/triggers/rules/{rule_id}"
+
+TABLE = {
+    "GET /health": Access(ANYONE),
+    # auth
+    "POST /api/v1/auth/login": Access(ANYONE, answer=422),
+    "POST /api/v1/auth/refresh": Access(ANYONE, answer=401),
+    "POST /api/v1/auth/logout": Access(VIEWER),
+    "GET /api/v1/auth/me": Access(VIEWER),
+    "POST /api/v1/auth/password": Access(VIEWER, answer=422),
+    "POST /api/v1/auth/invitations/preview": Access(ANYONE, answer=422),
+    "POST /api/v1/auth/invitations/accept": Access(ANYONE, answer=422),
+    "GET /api/v1/auth/sso/{org_id}/start": Access(ANYONE, answer=302),
+    "POST /api/v1/auth/sso/{org_id}/start": Access(ANYONE, body={}),
+    "GET /api/v1/auth/sso/{org_id}/callback": Access(ANYONE, answer=401),
+    "POST /api/v1/auth/sso/link": Access(VIEWER, "enterprise"),
+    # orgs
+    f"GET {ORG}": Access(VIEWER),
+    f"PATCH {ORG}": Access(ADMIN, body={"name": "Renamed"}),
+    f"GET {ORG}/usage": Access(VIEWER),
+    f"GET {ORG}/audit": Access(ADMIN),
+    f"GET {ORG}/members": Access(VIEWER),
+    f"PATCH {ORG}/members/{{user_id}}": Access(ADMIN, body={"role": "member"}),
+    f"DELETE {ORG}/members/{{user_id}}": Access(ADMIN),
+    f"GET {ORG}/invitations": Access(ADMIN),
+    f"POST {ORG}/invitations": Access(ADMIN, body={"email": "new@example.com"}),
+    f"DELETE {ORG}/invitations/{{invitation_id}}": Access(ADMIN),
+    f"GET {ORG}/api-keys": Access(ADMIN),
+    f"POST {ORG}/api-keys": Access(ADMIN, body={"name": "ci"}),
+    f"DELETE {ORG}/api-keys/{{key_id}}": Access(ADMIN),
+    f"GET {ORG}/targets": Access(VIEWER),
+    f"POST {ORG}/targets": Access(ADMIN, body={"origin": "https://shop.test"}),
+    f"GET {ORG}/targets/{{target_id}}": Access(VIEWER),
+    f"POST {ORG}/targets/{{target_id}}/verify": Access(ADMIN),
+    f"DELETE {ORG}/targets/{{target_id}}": Access(ADMIN),
+    f"GET {ORG}/sso": Access(ADMIN, "enterprise"),
+    f"PUT {ORG}/sso": Access(ADMIN, "enterprise", answer=422),
+    f"DELETE {ORG}/sso": Access(ADMIN),
+    # scans
+    "POST /api/v1/pentest/scan-stream": Access(MEMBER, answer=422),
+    "POST /api/v1/webhook/scan": Access(RUN_KEY, "pro", answer=422),
+    "POST /api/v1/security/scans": Access(MEMBER | RUN_KEY, answer=422),
+    "GET /api/v1/security/scans": Access(VIEWER | SCANS_KEY | RUN_KEY),
+    f"GET {SCAN}": Access(VIEWER | SCANS_KEY | RUN_KEY),
+    f"GET {SCAN}/events": Access(VIEWER | SCANS_KEY | RUN_KEY),
+    f"GET {SCAN}/findings": Access(VIEWER | SCANS_KEY | RUN_KEY),
+    f"POST {SCAN}/cancel": Access(MEMBER | RUN_KEY),
+    f"POST {SCAN}/rerun": Access(MEMBER | RUN_KEY),
+    f"DELETE {SCAN}": Access(ADMIN),
+    "GET /api/v1/security/checks": Access(VIEWER | SCANS_KEY | RUN_KEY),
+    # findings
+    "GET /api/v1/security/findings": Access(VIEWER | SCANS_KEY),
+    f"GET {FINDING}": Access(VIEWER | SCANS_KEY),
+    f"PATCH {FINDING}": Access(MEMBER, body={"state": "open", "note": "Seen."}),
+    f"POST {FINDING}/retest": Access(MEMBER),
+    # playbooks
+    "GET /api/v1/security/playbooks": Access(VIEWER),
+    "POST /api/v1/security/playbooks": Access(MEMBER, answer=422),
+    f"GET {PLAYBOOK}": Access(VIEWER),
+    f"GET {PLAYBOOK}/runs": Access(VIEWER),
+    f"PATCH {PLAYBOOK}": Access(MEMBER, body={"description": "Changed."}),
+    f"DELETE {PLAYBOOK}": Access(MEMBER),
+    f"POST {PLAYBOOK}/run": Access(MEMBER | RUN_KEY, body={}),
+    # reports
+    "GET /api/v1/reports": Access(VIEWER | REPORTS_KEY | RUN_KEY),
+    f"GET {REPORT}": Access(VIEWER | REPORTS_KEY | RUN_KEY),
+    f"GET {REPORT}/export": Access(VIEWER | REPORTS_KEY | RUN_KEY, query="format=sarif"),
+    f"GET {REPORT}/diff": Access(VIEWER | REPORTS_KEY | RUN_KEY, query="against={scan_id}"),
+    f"GET {REPORT}/compliance.pdf": Access(VIEWER | REPORTS_KEY | RUN_KEY, "pro"),
+    # intelligence and dashboard
+    "GET /api/v1/intelligence/compliance": Access(VIEWER | REPORTS_KEY, "pro"),
+    "GET /api/v1/intelligence/correlations": Access(VIEWER | REPORTS_KEY),
+    "GET /api/v1/intelligence/chains": Access(VIEWER | REPORTS_KEY),
+    "GET /api/v1/intelligence/fix-first": Access(VIEWER | REPORTS_KEY),
+    "GET /api/v1/dashboard/summary": Access(VIEWER | REPORTS_KEY),
+    "GET /api/v1/dashboard/trends": Access(VIEWER | REPORTS_KEY),
+    # triggers
+    "GET /api/v1/triggers/ci-gate": Access(VIEWER, "pro"),
+    "PUT /api/v1/triggers/ci-gate": Access(ADMIN, "pro", answer=422),
+    "GET /api/v1/triggers/webhooks": Access(VIEWER, "pro"),
+    "POST /api/v1/triggers/webhooks": Access(ADMIN, "pro", answer=422),
+    f"GET {WEBHOOK}": Access(VIEWER, "pro"),
+    f"PATCH {WEBHOOK}": Access(ADMIN, "pro", {"description": "Changed."}),
+    f"DELETE {WEBHOOK}": Access(ADMIN, "pro"),
+    f"POST {WEBHOOK}/rotate-secret": Access(ADMIN, "pro"),
+    f"POST {WEBHOOK}/test": Access(ADMIN, "pro"),
+    f"POST {WEBHOOK}/replay": Access(ADMIN, "pro", {}),
+    f"GET {WEBHOOK}/deliveries": Access(VIEWER, "pro"),
+    f"GET {WEBHOOK}/deliveries/{{delivery_id}}": Access(VIEWER, "pro"),
+    f"POST {WEBHOOK}/deliveries/{{delivery_id}}/replay": Access(ADMIN, "pro"),
+    "GET /api/v1/triggers/rules": Access(VIEWER, "pro"),
+    "POST /api/v1/triggers/rules": Access(ADMIN, "pro", answer=422),
+    "POST /api/v1/triggers/rules/dry-run": Access(ADMIN, "pro", answer=422),
+    f"GET {RULE}": Access(VIEWER, "pro"),
+    f"GET {RULE}/firings": Access(VIEWER, "pro"),
+    f"PATCH {RULE}": Access(ADMIN, "pro", {"enabled": False}),
+    f"DELETE {RULE}": Access(ADMIN, "pro"),
+    f"POST {RULE}/dry-run": Access(ADMIN, "pro", {}),
+}

@@ -1,0 +1,54 @@
+"""Further members of a tenant, and clients that come from addresses of their own."""
+
+import secrets
+from dataclasses import dataclass
+
+import httpx
+
+from tests.support.service import api_client
+
+
+def new_email():
+    return f"user-{secrets.token_hex(5)}@example.com"
+
+
+def new_password():
+    return secrets.token_urlsafe(18)
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def visitor(url, address=None):
+    """An anonymous client with a loopback address of its own, so with its own login limit."""
+    address = address or "127." + ".".join(str(2 + secrets.randbelow(250)) for _ in range(3))
+    return api_client(url, transport=httpx.HTTPTransport(local_address=address, verify=False))
+
+
+@dataclass
+class Person:
+    id: str
+    email: str
+    password: str
+    token: str
+    refresh_token: str
+
+    @property
+    def headers(self):
+        return bearer(self.token)
+
+
+def invite(tenant, email, role="member"):
+    body = {"email": email, "role": role}
+    answer = tenant.client.post(f"/orgs/{tenant.org_id}/invitations", json=body)
+    return answer.raise_for_status().json()
+
+
+def add_member(tenant, role="member", email=None, password=None):
+    email, password = email or new_email(), password or new_password()
+    body = {"token": invite(tenant, email, role)["token"], "password": password}
+    with api_client(tenant.url) as client:
+        grant = client.post("/auth/invitations/accept", json=body).raise_for_status().json()
+        user_id = client.get("/auth/me").json()["id"]
+    return Person(user_id, email, password, grant["token"], grant["refresh_token"])
