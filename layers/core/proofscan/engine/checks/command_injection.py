@@ -1,0 +1,59 @@
+"""OS command injection, by a computed result or a delay."""
+
+from collections.abc import Iterator
+
+from proofscan.engine.capabilities import Capability
+from proofscan.engine.check import Flaw, parameter_check
+from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing.execution import Recipe, prove_execution
+from proofscan.engine.probing.survey import survey_of
+from proofscan.engine.probing.verdicts import is_not_executed
+from proofscan.model.finding import CheckInfo
+from proofscan.model.vocabulary import Depth, Severity
+
+INFO = CheckInfo(
+    id="command_injection",
+    title="OS command injection",
+    cwe=78,
+    severity=Severity.CRITICAL,
+    depth=Depth.STANDARD,
+    description="The value becomes part of a shell command, so whoever sends it can run programs "
+    "on the server.",
+    remediation="Start the program without a shell and pass the value as one item of its argument "
+    "list, after `--`. Better still, call a library that does the job.",
+    grants=(Capability.RUN_CODE,),
+)
+
+_WAIT = "sleep {seconds}"
+_SUBTRACT = "expr {a} - {b}"
+_PIPED = f"|{_WAIT}|{_SUBTRACT} #"
+# Whether the value stands bare or in either quote, exactly one of the three copies runs.
+_ANY_QUOTING = f"{{value}}{_PIPED}'{_PIPED}\"{_PIPED}"
+_SUBSTITUTED = f"{{value}}$({_WAIT})$({_SUBTRACT})"
+# For filters that know only some separators.
+_OTHER_SEPARATORS = (
+    f"{{value}}\n{_WAIT}\n{_SUBTRACT}\n",
+    # Were the value a number in SQL, `;` would cut the statement short; the commas make it invalid.
+    f"{{value}},,;{_WAIT};{_SUBTRACT};",
+    # The last command is for cmd.exe.
+    f"{{value}}&{_WAIT}&{_SUBTRACT}&set /a {{a}}-{{b}}&",
+)
+_DISGUISED = (
+    f"{{value}}`{_WAIT}``{_SUBTRACT}`",
+    f"{{value}}|{_WAIT}|{_SUBTRACT}".replace(" ", "${{IFS}}"),
+)
+
+
+@parameter_check(INFO, when=is_not_executed, order=30)
+async def check(probe: ParameterProbe) -> Flaw | None:
+    templates = _templates(probe.depth, (await survey_of(probe)).live)
+    return await prove_execution(probe, (Recipe("a shell command", each) for each in templates))
+
+
+def _templates(depth: Depth, live: bool) -> Iterator[str]:
+    yield _ANY_QUOTING
+    yield _SUBSTITUTED
+    if live:
+        yield from _OTHER_SEPARATORS
+    if live and depth is Depth.DEEP:
+        yield from _DISGUISED

@@ -1,0 +1,70 @@
+"""Query operators accepted in place of a value. None matches more than the value itself does."""
+
+import re
+from functools import partial
+
+from proofscan.engine.capabilities import Capability
+from proofscan.engine.check import Flaw, parameter_check
+from proofscan.engine.mutation import Structured
+from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing.contrast import contrast
+from proofscan.engine.probing.screening import worth_asking
+from proofscan.engine.probing.survey import Survey, survey_of
+from proofscan.engine.probing.verdicts import is_unexplained
+from proofscan.model.finding import CheckInfo
+from proofscan.model.vocabulary import Depth, Severity
+
+INFO = CheckInfo(
+    id="nosql_injection",
+    title="NoSQL operator injection",
+    cwe=943,
+    severity=Severity.HIGH,
+    depth=Depth.STANDARD,
+    description="An object sent in place of the value reaches a database query as an operator, so "
+    "whoever sends it can match other records or pass a login without the password.",
+    remediation="Refuse anything but a string or number here before querying, or compare with an "
+    "explicit `$eq`. In Mongoose, turn on `sanitizeFilter`.",
+    grants=(Capability.READ_DATABASE,),
+)
+
+
+@parameter_check(
+    INFO, when=lambda probe: probe.parameter.takes_structure and is_unexplained(probe), order=60
+)
+async def check(probe: ParameterProbe) -> Flaw | None:
+    survey = await survey_of(probe)
+    if survey.matters and (flaw := await _by_match(probe, survey)):
+        return flaw
+
+    def pair(operator: str = "$regex") -> tuple[Structured, Structured]:
+        name = probe.marker()
+        return Structured({operator: f"^{name}(x)"}), Structured({operator: f"^{name})x("})
+
+    if not await worth_asking(probe, INFO.id, lambda _: pair()[1]):
+        return None
+    found = await contrast(probe, pair)
+    # An application that makes a pattern of whatever it gets does so under any key.
+    if found and not await contrast(probe, lambda: pair("regex")):
+        return found.flaw("A valid and an invalid `$regex` operator got different pages")
+    return None
+
+
+async def _by_match(probe: ParameterProbe, survey: Survey) -> Flaw | None:
+    def equal(operator: str) -> tuple[Structured, Structured]:
+        return Structured({operator: probe.parameter.typed}), Structured({operator: probe.marker()})
+
+    def matching(operator: str) -> tuple[Structured, Structured]:
+        own, other = f"^{re.escape(survey.value)}$", f"^{probe.marker()}$"
+        return Structured({operator: own}), Structured({operator: other})
+
+    for operator, pair in (("$eq", equal), ("$regex", matching)):
+        own = pair(operator)[0]
+        if not survey.alike(await probe.send(own, follow=True), survey.baseline, str(own)):
+            continue
+        # An application that unwraps or prints whatever it gets does so under any key.
+        unknown = pair("$" + probe.marker())[0]
+        if survey.alike(await probe.send(unknown, follow=True), survey.baseline, str(unknown)):
+            return None
+        if found := await contrast(probe, partial(pair, operator)):
+            return found.flaw(f"`{operator}` found the value's own page and not a random one's")
+    return None

@@ -1,0 +1,102 @@
+"""Redirects to a site of the sender's choice. The site is a `.invalid` name, never contacted."""
+
+import re
+from collections.abc import Iterator
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.capabilities import Capability
+from proofscan.engine.check import Flaw, parameter_check
+from proofscan.engine.discovery.markup import parse_html
+from proofscan.engine.parameters import Location
+from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing.hints import names_a_destination
+from proofscan.engine.probing.scripts import renders
+from proofscan.engine.probing.survey import survey_of
+from proofscan.engine.probing.verdicts import is_not_executed
+from proofscan.model.finding import CheckInfo
+from proofscan.model.vocabulary import Depth, Severity
+
+INFO = CheckInfo(
+    id="open_redirect",
+    title="Open redirect",
+    cwe=601,
+    severity=Severity.MEDIUM,
+    depth=Depth.QUICK,
+    description="A link to this site can send its visitor on to any other, which lends its name "
+    "to phishing and can leak tokens that travel in redirects.",
+    remediation="Redirect only to entries of a fixed list, or resolve the value against the "
+    "site's own address and require the same origin. Mind `//host` and `/\\host`.",
+    grants=(Capability.LURE_VICTIM,),
+)
+
+# A link cannot set these, and going back to the referring page is no flaw.
+_BROWSER_HEADERS = re.compile(r"referer|origin|host|forwarded|x-forwarded-.*", re.IGNORECASE)
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]*)""", re.IGNORECASE)
+_SCRIPTED = re.compile(
+    r"""(?:^|[;{\n])\s*(?:(?:window|document|top|self)\.)?location"""
+    r"""(?:(?:\.href)?\s*=|\.(?:replace|assign)\()\s*(["'])(.*?)\1"""
+)
+# As a browser reads an address: `\` is `/`, and the host follows the last `@`.
+_HOST = re.compile(r"(?:https?:)?[/\\]{2,}(?:[^/\\?#]*@)?([^/\\?#:]*)", re.IGNORECASE)
+
+
+def _applies(probe: ParameterProbe) -> bool:
+    parameter = probe.parameter
+    set_by_browser = parameter.location is Location.HEADER and _BROWSER_HEADERS.fullmatch(
+        parameter.name
+    )
+    return not set_by_browser and is_not_executed(probe)
+
+
+@parameter_check(INFO, when=_applies, order=75)
+async def check(probe: ParameterProbe) -> Flaw | None:
+    survey = await survey_of(probe)
+    redirects = any(next(_destinations(each), None) for each in (survey.baseline, survey.plain))
+    hinted = names_a_destination(probe.parameter)
+    if not hinted and not (redirects and survey.live):
+        return None
+    spellings = list(_spellings(probe))
+    for spelling in spellings if redirects or survey.live else spellings[:2]:
+        if await _leads_away(probe, spelling) and (repeat := await _leads_away(probe, spelling)):
+            answer, destination = repeat
+            summary = f"The answer sends the browser to {destination}, and did so for another "
+            return Flaw(f"{summary}random host.", answer, survey.baseline.first, destination)
+    return None
+
+
+def _spellings(probe: ParameterProbe) -> Iterator[str]:
+    """`HOST` stands for the other site. The later ones pass checks of a prefix or a substring."""
+    yield from ("https://HOST/", "//HOST/", "/\\HOST/")
+    trusted = re.match(r"https?://[^/?#]+", probe.parameter.value)
+    origin = trusted[0] if trusted else probe.origin
+    yield f"{origin}@HOST/"
+    if ":" not in (host := origin.partition("://")[2]):
+        yield f"{origin}.HOST/"
+    yield f"https://HOST/{host}"
+    if not trusted:
+        # For a value that is added to the site's own address, or to a slash.
+        yield from ("@HOST/", "/HOST/")
+
+
+async def _leads_away(probe: ParameterProbe, spelling: str) -> tuple[Answer, str] | None:
+    host = f"{probe.marker()}.invalid"
+    answer = await probe.send(spelling.replace("HOST", host), follow=True)
+    for destination in _destinations(answer):
+        found = _HOST.match(re.sub(r"[\t\r\n]", "", destination).strip())
+        if found and found[1].lower().endswith(host):
+            return answer, destination
+    return None
+
+
+def _destinations(answer: Answer) -> Iterator[str]:
+    for hop in (*answer.hops, answer):
+        if hop.status in (301, 302, 303, 307, 308) and (location := hop.header("location")):
+            yield location
+    refreshes = answer.header_values("refresh")
+    if renders(answer) and re.search(r"refresh|location", answer.text, re.IGNORECASE):
+        page = parse_html(answer.text)
+        for meta in page.css("meta[http-equiv=refresh i]"):
+            refreshes.append(meta.attributes.get("content") or "")
+        for script in page.css("script"):
+            yield from (found[2].replace("\\/", "/") for found in _SCRIPTED.finditer(script.text()))
+    yield from (found[1] for each in refreshes if (found := _REFRESH.match(each)))

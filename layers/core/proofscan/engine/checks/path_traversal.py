@@ -1,0 +1,148 @@
+"""File paths that climb out of their folder.
+
+The application may write to or delete the file that a probe names. So probes name /proc/version,
+which holds no secret and which not even root can change. Ordinary files are named only to a GET
+that has shown that it reads.
+"""
+
+import re
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.capabilities import Capability
+from proofscan.engine.check import Flaw, parameter_check
+from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing.contrast import contrast
+from proofscan.engine.probing.hints import Shape, names_a_file, shape_of
+from proofscan.engine.probing.screening import worth_asking
+from proofscan.engine.probing.survey import Survey, survey_of
+from proofscan.engine.probing.system_files import KERNEL_VERSION, ORDINARY_FILES, SystemFile
+from proofscan.engine.probing.verdicts import is_unexplained
+from proofscan.model.finding import CheckInfo
+from proofscan.model.vocabulary import Depth, Severity
+
+INFO = CheckInfo(
+    id="path_traversal",
+    title="Path traversal",
+    cwe=22,
+    severity=Severity.HIGH,
+    depth=Depth.STANDARD,
+    description="The value becomes part of a file path and can lead out of the intended folder, "
+    "so whoever sends it can reach any file that the application can.",
+    remediation="Look files up by id. If a name must be taken, resolve the full path first and "
+    "refuse it unless it lies inside the intended folder.",
+    grants=(Capability.READ_FILES,),
+)
+
+_LEVELS = 12
+_REFUSAL = re.compile(r"invalid|illegal|forbidden|outside|traversal|allowed|blocked|access")
+
+
+@dataclass(frozen=True)
+class _Climb:
+    """A way to spell the path from the application's folder to the root."""
+
+    start: str
+    slash: str = "/"
+
+    def to(self, path: str) -> str:
+        return self.start + path.replace("/", self.slash)
+
+
+@parameter_check(INFO, when=is_unexplained, order=65)
+async def check(probe: ParameterProbe) -> Flaw | None:
+    survey = await survey_of(probe)
+    climbs = list(_climbs(probe, survey))
+    first = climbs[0].to(KERNEL_VERSION.path)
+    if not await worth_asking(probe, INFO.id, lambda _: first):
+        return None
+    stirred = []
+    for climb in climbs:
+        path = climb.to(KERNEL_VERSION.path)
+        answer = await probe.ask(path, follow=True)
+        if flaw := await _by_content(probe, climb, KERNEL_VERSION):
+            return flaw
+        if answer.status < 400 and not survey.alike(answer, await _missing(probe, survey), path):
+            stirred.append(climb)
+    if names_a_file(probe.parameter) and await _only_reads(probe, survey):
+        for climb, file in ((climb, file) for file in ORDINARY_FILES for climb in climbs):
+            if flaw := await _by_content(probe, climb, file):
+                return flaw
+    for climb in stirred:
+        if flaw := await _by_existence(probe, survey, climb):
+            return flaw
+    return None
+
+
+def _climbs(probe: ParameterProbe, survey: Survey) -> Iterator[_Climb]:
+    up = "../" * _LEVELS
+    yield _Climb(up)
+    likely = names_a_file(probe.parameter)
+    if not (likely or (survey.live and probe.depth is Depth.DEEP)):
+        return
+    yield _Climb("/")
+    folder = survey.value.rpartition("/")[0]
+    if folder and shape_of(survey.value) is not Shape.URL:
+        yield _Climb(f"{folder}/{up}")
+    if survey.matters or survey.breaks:
+        # For a filter that removes `../` once, and for a value that is decoded after it.
+        yield _Climb("....//" * _LEVELS)
+        yield _Climb("%2e%2e%2f" * _LEVELS, "%2f")
+
+
+async def _missing(probe: ParameterProbe, survey: Survey) -> Answer:
+    """The answer for a file that can be neither read nor made, as its folder does not exist."""
+    if not survey.live:
+        return survey.baseline
+    return await probe.ask(f"{survey.marker}/{survey.marker}", follow=True)
+
+
+async def _only_reads(probe: ParameterProbe, survey: Survey) -> bool:
+    """It finds the value's file every time, and does not make one that is missing."""
+    if probe.endpoint.method != "GET" or not survey.matters:
+        return False
+    if not survey.alike(await _missing(probe, survey), survey.plain):
+        return False
+    return survey.alike(await probe.send(survey.value, follow=True), survey.baseline)
+
+
+async def _by_content(probe: ParameterProbe, climb: _Climb, file: SystemFile) -> Flaw | None:
+    if not file.line_in(await probe.ask(climb.to(file.path), follow=True)):
+        return None
+    control = await probe.send(climb.to(f"{probe.marker()}/{file.path}"), follow=True)
+    answer = await probe.send(climb.to(file.path), follow=True)
+    if file.line_in(control) or not (line := file.line_in(answer)):
+        return None
+    return Flaw(
+        f"A path to /{file.path} returned that file twice; one through a random folder did not.",
+        answer,
+        control,
+        evidence=line,
+        secrets=file.other_lines(answer),
+    )
+
+
+async def _by_existence(probe: ParameterProbe, survey: Survey, climb: _Climb) -> Flaw | None:
+    """For an application that opens or looks for the file without showing it."""
+    real = climb.to(KERNEL_VERSION.path)
+
+    def pair() -> tuple[str, str]:
+        folder = "".join(secrets.choice("bcdfghjklmnpqrstvwxz") for _ in "proc")
+        return real, climb.to(f"{folder}/version")
+
+    found = await contrast(probe, pair)
+    if not found or found.yes.status >= 400:
+        return None
+    # A refusal of files that exist elsewhere is the guard at work.
+    usual = any(survey.alike(found.yes, page, real) for page in (survey.baseline, survey.plain))
+    if not usual and any(_REFUSAL.fullmatch(word) for word in found.gained):
+        return None
+    # A firewall or a search reacts to the file's name wherever it stands.
+    decoy = climb.to(f"{survey.marker}/{KERNEL_VERSION.path}")
+    if survey.alike(await probe.send(decoy, follow=True), found.yes, decoy, real):
+        return None
+    return found.flaw(
+        "Paths to /proc/version and to a file that does not exist got different pages"
+    )

@@ -1,0 +1,126 @@
+"""SQL injection, by error, by condition, by grammar and by delay.
+
+A probe only ever adds `AND ...` or a term worth nothing. It has no `OR`, comment or `;`, and no
+`||` that MySQL would read as `OR`, so the statement around it reaches no more rows than before.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from proofscan.engine.capabilities import Capability
+from proofscan.engine.check import Flaw, parameter_check
+from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing.contrast import contrast, prove_by_error, random_number, shows_life
+from proofscan.engine.probing.errors import SQL_ERRORS
+from proofscan.engine.probing.execution import Recipe, prove_execution
+from proofscan.engine.probing.hints import Shape, names_a_column, shape_of
+from proofscan.engine.probing.survey import Survey, survey_of
+from proofscan.engine.probing.verdicts import is_not_executed
+from proofscan.model.finding import CheckInfo
+from proofscan.model.vocabulary import Depth, Severity
+
+INFO = CheckInfo(
+    id="sql_injection",
+    title="SQL injection",
+    cwe=89,
+    severity=Severity.CRITICAL,
+    depth=Depth.QUICK,
+    description="The value becomes part of an SQL statement, so whoever sends it can read or "
+    "change whatever the application's database account can.",
+    remediation="Pass the value as a bound parameter instead of joining it into the statement. "
+    "Where it names a column or a sort direction, look it up in a fixed list.",
+    grants=(Capability.READ_DATABASE,),
+)
+
+# Ways to add a term to a statement. Each leaves its meaning alone unless the term is NULL.
+_NUMBER = "{value}-0*{term}"
+_QUOTED = "{value}' AND {term}>0 AND 'x' LIKE 'x"
+_QUOTED_PATTERN = "{value}%' AND {term}>0 AND 'x' LIKE 'x"
+_DOUBLE_QUOTED = '{value}" AND {term}>0 AND "x" LIKE "x'
+_QUOTED_NO_SPACES = "{value}'AND({term}>0)AND'x'LIKE'x"
+_POSTGRES_TEXT = "{value}'::text||substr('',{term})||'"
+_COLUMN_LIST = "{value},NULLIF(0*{term},0)"
+
+# As subqueries these wait once, not once a row.
+_MYSQL_WAIT = "(SELECT 1 FROM(SELECT SLEEP({seconds}))w)"
+_POSTGRES_WAIT = "(SELECT 1 FROM pg_sleep({seconds}))"
+
+
+@parameter_check(INFO, when=is_not_executed, order=40)
+async def check(probe: ParameterProbe) -> Flaw | None:
+    survey = await survey_of(probe)
+    complains = bool(SQL_ERRORS.find(survey.odd))
+    if complains and (flaw := await _by_error(probe, survey)):
+        return flaw
+    if complains or survey.breaks or (survey.matters and probe.depth is not Depth.QUICK):
+        for joint in _joints(probe, survey):
+            if flaw := await _by_contrast(probe, survey, joint):
+                return flaw
+    if probe.depth is Depth.QUICK:
+        return None
+    return await prove_execution(probe, _waits(probe, survey))
+
+
+async def _by_error(probe: ParameterProbe, survey: Survey) -> Flaw | None:
+    def quote_pair(quote: str) -> tuple[str, str]:
+        start = survey.value + probe.marker()
+        return start + quote * 2, start + quote
+
+    def sum_pair() -> tuple[str, str]:
+        start = f"{survey.value}-0*{random_number()}"
+        return start, f"{start}-*"
+
+    for make_pair in (partial(quote_pair, "'"), partial(quote_pair, '"'), sum_pair):
+        if flaw := await prove_by_error(probe, SQL_ERRORS, make_pair):
+            return flaw
+    return None
+
+
+def _joints(probe: ParameterProbe, survey: Survey) -> Iterator[str]:
+    if shape_of(survey.value) is Shape.NUMBER:
+        yield _NUMBER
+    yield _QUOTED
+    if survey.matters:
+        yield _QUOTED_PATTERN
+        yield _COLUMN_LIST
+    yield _DOUBLE_QUOTED
+    if survey.breaks:
+        yield _POSTGRES_TEXT
+    if survey.breaks or probe.depth is Depth.DEEP:
+        yield _QUOTED_NO_SPACES
+
+
+async def _by_contrast(probe: ParameterProbe, survey: Survey, joint: str) -> Flaw | None:
+    def joined(term: str) -> str:
+        return joint.format(value=survey.value, term=term)
+
+    def condition_pair() -> tuple[str, str]:
+        a, b = random_number(), random_number()
+        return joined(f"NULLIF({a + b}-{b},{a + 1})"), joined(f"NULLIF({a + b}-{b},{a})")
+
+    def grammar_pair() -> tuple[str, str]:
+        # The same characters in another order, so a filter sees no difference.
+        a, b = random_number(), random_number()
+        return joined(f"NULLIF(ABS({a}),{b})"), joined(f"NULLIF(ABS({a},{b}))")
+
+    if not await shows_life(probe, grammar_pair()[0]):
+        return None
+    if found := await contrast(probe, condition_pair):
+        return found.flaw("A true and a false SQL condition got different pages")
+    if found := await contrast(probe, grammar_pair):
+        return found.flaw("Valid SQL and an invalid anagram of it got different pages")
+    return None
+
+
+def _waits(probe: ParameterProbe, survey: Survey) -> Iterator[Recipe]:
+    if shape_of(survey.value) is Shape.NUMBER:
+        joints = [(_NUMBER, _NUMBER), (_QUOTED, _QUOTED)]
+    else:
+        joints = [(_QUOTED, _POSTGRES_TEXT)]
+    if names_a_column(probe.parameter):
+        joints.append((_COLUMN_LIST, _COLUMN_LIST))
+    for mysql, postgres in joints:
+        yield Recipe("SQL by MySQL or MariaDB", mysql.replace("{term}", _MYSQL_WAIT))
+        yield Recipe("SQL by PostgreSQL", postgres.replace("{term}", _POSTGRES_WAIT))
+    if survey.breaks:
+        yield Recipe("SQL by MySQL or MariaDB", _DOUBLE_QUOTED.replace("{term}", _MYSQL_WAIT))

@@ -1,0 +1,63 @@
+"""Values that are rendered as a server-side template."""
+
+from functools import partial
+
+from proofscan.engine.capabilities import Capability
+from proofscan.engine.check import Flaw, parameter_check
+from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing.execution import Task, prove_result
+from proofscan.engine.probing.survey import Survey, survey_of
+from proofscan.engine.probing.verdicts import is_not_executed
+from proofscan.model.finding import CheckInfo
+from proofscan.model.vocabulary import Depth, Severity
+
+INFO = CheckInfo(
+    id="template_injection",
+    title="Server-side template injection",
+    cwe=1336,
+    severity=Severity.CRITICAL,
+    depth=Depth.QUICK,
+    description="The value becomes part of a template's source. Most template engines let whoever "
+    "writes a template read the application's secrets or run code.",
+    remediation="Keep templates fixed and pass the value to them as a variable. If users must "
+    "write templates, use a logic-less engine or a sandbox.",
+    grants=(Capability.RUN_CODE,),
+)
+
+# `A` and `B` stand for the two numbers.
+_ARITHMETIC = (
+    "{{A-B}}",  # Jinja, Twig, Nunjucks, Tornado
+    "${A-B}",  # FreeMarker, Mako, Java EL, Smarty
+    "<%=A-B%>",  # ERB, EJS
+    "#{A-B}",  # Pug, Slim
+    "%{A-B}",  # OGNL
+    "@(A-B)",  # Razor
+    "[[${A-B}]]",  # Thymeleaf
+    "#set($n=A - B)$n",  # Velocity
+)
+# Django and Liquid have no operators, and fail on the ones above.
+_FILTERS = ("{{A|add:-B}}", "{{A|minus:B}}")
+
+
+@parameter_check(INFO, when=is_not_executed, order=20)
+async def check(probe: ParameterProbe) -> Flaw | None:
+    survey = await survey_of(probe)
+    if not survey.reflected:
+        return None
+    # The result must follow the marker, or a calculator that ignores stray signs would pass.
+    after = f"(?i){survey.marker}\\W{{0,3}}"
+    for syntaxes in (_ARITHMETIC, *((each,) for each in (*_ARITHMETIC, *_FILTERS))):
+        payload, task = partial(_payload, survey, syntaxes), Task()
+        answer = await probe.send(payload(task), follow=True)
+        if task.result_in(answer, after):
+            return await prove_result(probe, payload, "a template", after)
+        unbroken = any(survey.alike(answer, it, payload(task)) for it in (survey.plain, survey.odd))
+        if syntaxes is _ARITHMETIC and unbroken:
+            # Nothing choked on the mixture, so there is no use in sending its parts.
+            break
+    return None
+
+
+def _payload(survey: Survey, syntaxes: tuple[str, ...], task: Task) -> str:
+    marked = "".join(survey.marker + syntax for syntax in syntaxes)
+    return survey.value + marked.replace("A", str(task.a)).replace("B", str(task.b))

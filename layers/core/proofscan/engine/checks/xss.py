@@ -1,0 +1,159 @@
+"""Cross-site scripting, reflected and stored, decided by parsing the page as a browser would."""
+
+from pydantic import JsonValue
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.capabilities import Capability
+from proofscan.engine.check import Flaw, Skip, parameter_check
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.mutation import mutate
+from proofscan.engine.parameters import Location
+from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing.breakouts import prove_script
+from proofscan.engine.probing.errors import SQL_ERRORS
+from proofscan.engine.probing.hints import Shape, shape_of
+from proofscan.engine.probing.scripts import renders
+from proofscan.engine.probing.survey import PUNCTUATION, endpoint_key, marker_of, survey_of
+from proofscan.engine.probing.verdicts import is_not_executed
+from proofscan.model.finding import CheckInfo
+from proofscan.model.vocabulary import Depth, Severity
+
+_ENCODE = (
+    "Encode the value for the place where it is written: let the template engine escape it, quote "
+    "attributes, write data into scripts as JSON with `<` escaped, and allow only http and https "
+    "in links."
+)
+REFLECTED = CheckInfo(
+    id="reflected_xss",
+    title="Reflected cross-site scripting",
+    cwe=79,
+    severity=Severity.HIGH,
+    depth=Depth.QUICK,
+    description="The value comes back in the page as script, so a crafted link or form acts in "
+    "the name of whoever opens it.",
+    remediation=_ENCODE,
+    grants=(Capability.RUN_SCRIPT,),
+)
+STORED = CheckInfo(
+    id="stored_xss",
+    title="Stored cross-site scripting",
+    cwe=79,
+    severity=Severity.HIGH,
+    depth=Depth.QUICK,
+    description="The value is kept and later shown as script, which acts in the name of everyone "
+    "who opens that page.",
+    remediation=f"{_ENCODE} If it is meant to hold HTML, clean it with an allow-list sanitizer.",
+    grants=(Capability.RUN_SCRIPT,),
+)
+
+_WRITTEN = (Location.FORM, Location.MULTIPART, Location.JSON, Location.XML)
+_MOST_PAGES = 3
+
+
+@parameter_check(REFLECTED, when=is_not_executed, order=90)
+async def reflected(probe: ParameterProbe) -> Flaw | None:
+    survey = await survey_of(probe)
+    if not any(_displays(answer, survey.marker) for answer in (survey.plain, survey.odd)):
+        return None
+    # The value's own marker may have been kept, so a new one tells what this request put there.
+    marker = probe.marker()
+    for lead in (survey.value, survey.value + PUNCTUATION[:-1]):
+        control = await probe.send(lead + marker, follow=True)
+        if _displays(control, marker):
+            break
+    else:
+        return None
+
+    async def deliver(payload: str) -> tuple[Answer, Answer]:
+        answer = await probe.send(payload, follow=True)
+        return answer, answer
+
+    if not (proof := await prove_script(probe, control.text, marker, lead, deliver)):
+        return None
+    answer, _, call = proof
+    # A database error that quotes the statement is the SQL injection's doing.
+    if "sql_injection" in probe.found and SQL_ERRORS.find(answer):
+        return None
+    if await _kept_on(probe, answer, call):
+        return None
+    summary = f"Parsed as a browser would, the answer calls {call}, as it did another random name."
+    return Flaw(summary, answer, control, evidence=call)
+
+
+@parameter_check(STORED, when=is_not_executed, order=95)
+async def stored(probe: ParameterProbe) -> Flaw | None:
+    survey = await survey_of(probe)
+    for page in await _keeping_pages(probe):
+        if flaw := await _prove_stored(probe, page):
+            return flaw
+    if probe.parameter.location in _WRITTEN:
+        await probe.shared(f"planted {endpoint_key(probe)}", lambda: _plant_markers(probe))
+        if probe.parameter == [each for each in probe.parameters if each.location in _WRITTEN][-1]:
+            await _plant_markers(probe)
+    probe.defer(None, watch=survey.marker)
+    return None
+
+
+@stored.follow_up
+async def shown_later(probe: ParameterProbe, note: JsonValue, pages: list[Endpoint]) -> Flaw | None:
+    for page in pages[:_MOST_PAGES]:
+        if flaw := await _prove_stored(probe, page):
+            return flaw
+    return None
+
+
+def _displays(answer: Answer, marker: str) -> bool:
+    return renders(answer) and marker in answer.text.lower()
+
+
+async def _keeping_pages(probe: ParameterProbe) -> list[str]:
+    """Where the reflected check saw its script stay. That check adds to the list."""
+
+    async def none_yet() -> list[str]:
+        return []
+
+    return await probe.memo("keeping pages", none_yet)
+
+
+async def _kept_on(probe: ParameterProbe, answer: Answer, call: str) -> bool:
+    """Whether a request that does not carry the script shows it too; then it is a stored flaw."""
+    url = answer.url if answer.hops else probe.endpoint.url
+    name = call.removesuffix("()")
+    if name in url:
+        return False
+    try:
+        kept = _displays(await probe.fetch(url), name)
+    except Skip:
+        return False
+    if kept:
+        (await _keeping_pages(probe)).append(url)
+    return kept
+
+
+async def _plant_markers(probe: ParameterProbe) -> None:
+    """A record that each probe overwrites, such as a profile, is left with every text marked."""
+    endpoint = probe.endpoint
+    for each in probe.parameters:
+        if each.location in _WRITTEN and shape_of(each.value) in (Shape.TEXT, Shape.URL):
+            endpoint = mutate(endpoint, each, each.value + marker_of(probe, each))
+    await probe.fetch(endpoint)
+
+
+async def _prove_stored(probe: ParameterProbe, page: Endpoint | str) -> Flaw | None:
+    async def deliver(payload: str) -> tuple[Answer, Answer]:
+        sent = await probe.send(payload, follow=True)
+        shown = await probe.fetch(page)
+        return sent, shown
+
+    value, marker = probe.parameter.value, probe.marker()
+    _, control = await deliver(value + marker)
+    if not _displays(control, marker):
+        return None
+    if not (proof := await prove_script(probe, control.text, marker, value, deliver)):
+        return None
+    sent, shown, call = proof
+    summary = (
+        f"After the value was sent, {shown.url} calls {call} when parsed as a browser would, as "
+        "it did another random name."
+    )
+    return Flaw(summary, sent, control, evidence=call, shown_by=shown)

@@ -1,0 +1,1 @@
+"""What the parameter checks share: cheap questions first, then ways to prove an answer."""

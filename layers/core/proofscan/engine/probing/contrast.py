@@ -1,0 +1,94 @@
+"""Proof by pairs: two values that only one interpreter can tell apart always get two pages."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.check import Flaw
+from proofscan.engine.mutation import Structured
+from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing.errors import Complaints
+from proofscan.engine.probing.likeness import traits_of, words_sent
+from proofscan.engine.probing.survey import survey_of
+
+Pair = tuple[str, str] | tuple[Structured, Structured]
+_Counted = set[tuple[str, int]]
+
+# A trait that comes and goes by chance passes one round in four at best: 1 in 4,096 passes six.
+_STEADY_ROUNDS = 6
+_MOST_ROUNDS = 13
+
+
+@dataclass(frozen=True)
+class Contrast:
+    yes: Answer
+    no: Answer
+    sent: tuple[str, str]
+    rounds: int
+    # What every `yes` answer had and no `no` answer had.
+    gained: frozenset[str]
+
+    def flaw(self, claim: str) -> Flaw:
+        summary = f"{claim}, in {self.rounds} of {self.rounds} pairs made with new random values."
+        return Flaw(summary, probe=self.no, control=self.yes)
+
+
+def random_number() -> int:
+    """Always six digits, so that the values of a pair have one length."""
+    return 100_000 + secrets.randbelow(400_000)
+
+
+async def contrast(probe: ParameterProbe, make_pair: Callable[[], Pair]) -> Contrast | None:
+    """Looks for a trait that every answer to one side has and none to the other."""
+    always: dict[int, _Counted] = {}
+    ever: dict[int, _Counted] = {0: set(), 1: set()}
+    answers: dict[int, Answer] = {}
+    echoes: set[str] = set()
+    telling: _Counted = set()
+    steady = rounds = 0
+    while steady < _STEADY_ROUNDS and rounds < _MOST_ROUNDS:
+        pair = make_pair()
+        echoes |= words_sent([str(pair[0])]) ^ words_sent([str(pair[1])])
+        # The Thue-Morse order has no period for a rotating page or a pool of servers to match.
+        first = rounds.bit_count() % 2
+        for side in (first, 1 - first):
+            answers[side] = await probe.send(pair[side], follow=True)
+            traits = set(traits_of(answers[side]).items())
+            always[side] = always.get(side, traits) & traits
+            ever[side] |= traits
+        separating = (always[0] - ever[1]) | (always[1] - ever[0])
+        before, telling = telling, {trait for trait in separating if trait[0] not in echoes}
+        if not telling:
+            return None
+        steady = steady + 1 if telling == before else 0
+        rounds += 1
+    gained = frozenset(word for word, _ in telling & always[0])
+    return Contrast(answers[0], answers[1], (str(pair[0]), str(pair[1])), rounds, gained)
+
+
+async def prove_by_error(
+    probe: ParameterProbe, complaints: Complaints, make_pair: Callable[[], tuple[str, str]]
+) -> Flaw | None:
+    """Each pair is a mended value, which must draw no complaint, and a broken one, which must."""
+    for _ in range(2):
+        mended, broken = make_pair()
+        answer = await probe.send(broken, follow=True)
+        if not (complaint := complaints.find(answer)):
+            return None
+        control = await probe.send(mended, follow=True)
+        if complaints.find(control):
+            return None
+    summary = (
+        f"{broken} drew the parser's error and {mended} did not, as with another random value."
+    )
+    return Flaw(summary, answer, control, evidence=complaint)
+
+
+async def shows_life(probe: ParameterProbe, valid: str) -> bool:
+    """One request before a contrast: a valid value must not be answered as a broken one is."""
+    survey = await survey_of(probe)
+    answer = await probe.send(valid, follow=True)
+    if answer.status >= 400 and answer.status not in (survey.baseline.status, survey.plain.status):
+        return False
+    return survey.noise.words > 0 or not survey.alike(answer, survey.odd, valid)

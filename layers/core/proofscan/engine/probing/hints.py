@@ -1,0 +1,61 @@
+"""What a parameter's name and value suggest that it is for."""
+
+import re
+from enum import Enum, auto
+
+from proofscan.engine.discovery.words import words_of
+from proofscan.engine.parameters import Parameter
+
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_URL = re.compile(r"(https?:)?//\S", re.IGNORECASE)
+_HOST = re.compile(r"localhost|\d+(\.\d+){3}|([\w-]+\.)+(com|org|net|io|test|local)(:\d+)?(/|$)")
+_FILE_VALUE = re.compile(r"[/\\]|^[^@]+\.[A-Za-z]\w{0,4}$")
+_FILE_NAME = re.compile(
+    r"file|path|\b(dir\w*|folder|doc\w*|page|template|tpl|include|view|lang\w*|theme|download"
+    r"|attachment|image|img|report|log|resource|load|read|name)\b"
+)
+_ADDRESS_NAME = re.compile(
+    r"ur[li]s?\b|link|hook|\b(href|src|source|site|website|feed|rss|endpoint|callback|host|server"
+    r"|domain|proxy|remote|fetch|import|image|img|avatar|target|dest\w*|resource|location)\b"
+)
+_DESTINATION_NAME = re.compile(
+    r"redir|return|ur[li]\b|\b(next|to|goto|go|continue|dest\w*|target|forward|back|callback"
+    r"|out|link|location)\b"
+)
+_ORDER_NAME = re.compile(r"sort|order|\b(by|col|column|field|dir|direction|group)\b")
+
+
+class Shape(Enum):
+    NUMBER = auto()
+    EMAIL = auto()
+    URL = auto()
+    TEXT = auto()
+
+
+def shape_of(value: str) -> Shape:
+    if _NUMBER.fullmatch(value):
+        return Shape.NUMBER
+    if _URL.match(value):
+        return Shape.URL
+    return Shape.EMAIL if "@" in value else Shape.TEXT
+
+
+def names_a_file(parameter: Parameter) -> bool:
+    return bool(_FILE_VALUE.search(parameter.value)) or _is_named(parameter, _FILE_NAME)
+
+
+def names_an_address(parameter: Parameter) -> bool:
+    value = parameter.value
+    return bool(_URL.match(value) or _HOST.match(value)) or _is_named(parameter, _ADDRESS_NAME)
+
+
+def names_a_destination(parameter: Parameter) -> bool:
+    return parameter.value.startswith(("/", "http")) or _is_named(parameter, _DESTINATION_NAME)
+
+
+def names_a_column(parameter: Parameter) -> bool:
+    return _is_named(parameter, _ORDER_NAME)
+
+
+def _is_named(parameter: Parameter, pattern: re.Pattern[str]) -> bool:
+    return bool(pattern.search(words_of(parameter.name)))

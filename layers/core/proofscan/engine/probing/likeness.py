@@ -1,0 +1,79 @@
+"""Whether two answers are the same page, once echoes and ever-changing parts are set aside."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from urllib.parse import unquote
+
+from proofscan.engine.answer import Answer
+
+Traits = Counter[str]
+
+_COMPARED_CHARACTERS = 300_000
+_ESCAPE = re.compile(r"\\(?:u00|x)([0-9a-fA-F]{2})|\\[nrt]")
+_TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?|\d\.\d{3,}")
+_LONG_RUN = re.compile(r"[A-Za-z0-9+_-]{16,}")
+_TOKEN_SIGN = re.compile(r"\d[A-Za-z]|[A-Z]{2}[a-z]|\d{10}")
+_WORD = re.compile(r"\w+")
+
+
+def unescaped(text: str) -> str:
+    """The text with percent, HTML and script escapes undone."""
+    return _ESCAPE.sub(_character, html.unescape(unquote(text)))
+
+
+def _character(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else " "
+
+
+def words_in(text: str) -> Traits:
+    """The words of a text, less its times and random tokens."""
+    timeless = _TIME.sub(" ", unescaped(text))
+    steady = _LONG_RUN.sub(lambda run: " " if _TOKEN_SIGN.search(run[0]) else run[0], timeless)
+    return Counter(_WORD.findall(steady.lower()))
+
+
+# Most probes of a parameter get one of a few answers. Callers must not change the result.
+_page_words = lru_cache(maxsize=32)(words_in)
+
+
+def traits_of(answer: Answer) -> Traits:
+    """What an answer says: its words, where it redirected to, and its statuses."""
+    traits = _page_words(answer.text[:_COMPARED_CHARACTERS]).copy()
+    for hop in (*answer.hops, answer):
+        traits[f"status {hop.status}"] += 1
+        if location := hop.header("location"):
+            traits.update(words_in(location))
+    return traits
+
+
+def statuses_of(answer: Answer) -> list[int]:
+    return [hop.status for hop in (*answer.hops, answer)]
+
+
+def differences(one: Answer, other: Answer) -> set[str]:
+    return {trait for trait, _ in traits_of(one).items() ^ traits_of(other).items()}
+
+
+def words_sent(values: Iterable[str]) -> set[str]:
+    return {word for value in values for word in (*words_in(value), *_WORD.findall(value.lower()))}
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How far two loads of the same request are apart."""
+
+    words: int = 0
+    numbers: int = 0
+
+    @classmethod
+    def of(cls, changed: set[str]) -> "Noise":
+        numbers = sum(any(map(str.isdigit, trait)) for trait in changed)
+        return cls(len(changed) - numbers, numbers)
+
+    def explains(self, changed: set[str]) -> bool:
+        seen = Noise.of(changed)
+        return seen.words <= 2 * self.words and seen.numbers <= 2 * self.numbers

@@ -1,0 +1,48 @@
+"""Tries a blind probe on all of an endpoint's inert parameters in one request."""
+
+from collections.abc import Callable
+
+from proofscan.engine.check import Skip
+from proofscan.engine.errors import UnansweredError
+from proofscan.engine.mutation import Structured, mutate
+from proofscan.engine.parameters import Parameter
+from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing.delays import seems_delayed
+from proofscan.engine.probing.hints import shape_of
+from proofscan.engine.probing.survey import endpoint_key, is_inert, survey_of
+
+
+async def worth_asking(
+    probe: ParameterProbe, question: str, payload: Callable[[str], str | Structured]
+) -> bool:
+    """False when the parameter is inert and this payload, made from its value, changed nothing.
+
+    `question` names the payload, so that the parameters of an endpoint share the answer.
+    """
+    survey = await survey_of(probe)
+    if survey.live:
+        return True
+    group = [each for each in probe.parameters if await _goes_with(probe, each)]
+    if len(group) < 2 or probe.parameter not in group:
+        return True
+
+    async def stirs() -> bool:
+        endpoint = probe.endpoint
+        for parameter in group:
+            endpoint = mutate(endpoint, parameter, payload(parameter.value))
+        answer = await probe.fetch(endpoint, follow=True)
+        return seems_delayed(survey, answer) or not survey.alike(answer, survey.baseline)
+
+    key = f"{question} {endpoint_key(probe)} {group[0].location} {group[0].name}"
+    return await probe.shared(key, stirs)
+
+
+async def _goes_with(probe: ParameterProbe, other: Parameter) -> bool:
+    """Unlike values stay apart: a silent check on a number would hide a flaw behind a text."""
+    own = probe.parameter
+    if other.location is not own.location or shape_of(other.value) is not shape_of(own.value):
+        return False
+    try:
+        return await is_inert(probe, other)
+    except (Skip, UnansweredError):
+        return False

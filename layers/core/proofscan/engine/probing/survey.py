@@ -1,0 +1,125 @@
+"""The one or two probes that tell every check how a parameter behaves."""
+
+from dataclasses import dataclass, replace
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.mutation import mutate
+from proofscan.engine.parameters import Parameter
+from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing.errors import SQL_ERRORS
+from proofscan.engine.probing.likeness import Noise, differences, statuses_of, words_sent
+from proofscan.model.ids import digest
+
+# Whatever string, filter or document a value is pasted into, one of these breaks it.
+PUNCTUATION = "'\"\\)<"
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`odd` answers the value with the marker and punctuation added, `plain` with the marker."""
+
+    value: str
+    marker: str
+    baseline: Answer
+    plain: Answer
+    odd: Answer
+    noise: Noise
+
+    @property
+    def reflected(self) -> bool:
+        return shows(self.plain, self.marker) or shows(self.odd, self.marker)
+
+    @property
+    def matters(self) -> bool:
+        """Another value gets another page."""
+        return not self.alike(self.plain, self.baseline)
+
+    @property
+    def breaks(self) -> bool:
+        """Punctuation gets a page that letters do not."""
+        return not self.alike(self.odd, self.plain)
+
+    @property
+    def live(self) -> bool:
+        """The answer depends on the parameter. If not, only a blind flaw can be behind it."""
+        return self.odd is not self.baseline
+
+    def alike(self, one: Answer, other: Answer, *sent: str) -> bool:
+        """Whether both are the same page. `sent` are the values whose echo does not count."""
+        if one is other:
+            return True
+        if statuses_of(one) != statuses_of(other):
+            return False
+        if one.body == other.body and not (one.hops or one.location):
+            return True
+        changed = {trait for trait in differences(one, other) if self.marker not in trait}
+        if self.reflected:
+            changed -= words_sent([self.value, self.value + self.marker, *sent])
+        return self.noise.explains(changed)
+
+    def works(self, answer: Answer, *sent: str) -> bool:
+        """Whether this is an answer that a well-formed value gets and a broken one does not."""
+        if self.alike(answer, self.odd, *sent):
+            return False
+        return self.alike(answer, self.baseline, *sent) or self.alike(answer, self.plain, *sent)
+
+
+def shows(answer: Answer, marker: str) -> bool:
+    return marker in answer.text.lower() or in_headers(answer, marker)
+
+
+def in_headers(answer: Answer, marker: str) -> bool:
+    hops = (*answer.hops, answer)
+    return any(marker in value for hop in hops for _, value in hop.response.headers)
+
+
+def endpoint_key(probe: ParameterProbe) -> str:
+    return digest(probe.endpoint.method, probe.endpoint.url, probe.endpoint.body)
+
+
+def marker_of(probe: ParameterProbe, parameter: Parameter) -> str:
+    """A parameter's own marker: the same throughout a scan, and new in the next."""
+    salt = probe.store("probing").setdefault("salt", probe.marker())
+    return salt[:3] + digest(salt, endpoint_key(probe), parameter.location, parameter.name)[:7]
+
+
+async def survey_of(probe: ParameterProbe) -> Survey:
+    return await probe.memo("survey", lambda: _survey(probe))
+
+
+async def is_inert(probe: ParameterProbe, parameter: Parameter) -> bool:
+    """Whether the answer ignores this parameter, which may be a sibling of the probe's own."""
+
+    async def ask() -> bool:
+        return not (await _first_look(probe, parameter)).live
+
+    key = f"inert {endpoint_key(probe)} {parameter.location} {parameter.name}"
+    return await probe.shared(key, ask)
+
+
+async def _survey(probe: ParameterProbe) -> Survey:
+    if await is_inert(probe, probe.parameter):
+        return await _unmoved(probe, probe.parameter)
+    survey = await _first_look(probe, probe.parameter)
+    if not survey.live or not survey.matters:
+        return survey
+    return replace(survey, plain=await probe.ask(survey.value + survey.marker, follow=True))
+
+
+async def _first_look(probe: ParameterProbe, parameter: Parameter) -> Survey:
+    """One request, whose answer stands for `plain` as well."""
+
+    async def look() -> Survey:
+        unmoved = await _unmoved(probe, parameter)
+        odd_value = unmoved.value + unmoved.marker + PUNCTUATION
+        odd = await probe.fetch(mutate(probe.endpoint, parameter, odd_value), follow=True)
+        survey = replace(unmoved, plain=odd, odd=odd)
+        return survey if survey.reflected or survey.matters or SQL_ERRORS.find(odd) else unmoved
+
+    return await probe.memo(f"first look {parameter.location} {parameter.name}", look)
+
+
+async def _unmoved(probe: ParameterProbe, parameter: Parameter) -> Survey:
+    baseline = await probe.baseline(follow=True)
+    noise = Noise.of(differences(baseline, await probe.baseline(follow=True, sample=1)))
+    return Survey(parameter.value, marker_of(probe, parameter), baseline, baseline, baseline, noise)
