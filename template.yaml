@@ -80,7 +80,7 @@ Globals:
 Resources:
   CoreLayer:
     Type: AWS::Serverless::LayerVersion
-    Properties: {ContentUri: layers/core, CompatibleRuntimes: [python3.13], RetentionPolicy: Delete}
+    Properties: {LayerName: !Ref AWS::StackName, ContentUri: layers/core, CompatibleRuntimes: [python3.13], RetentionPolicy: Delete}
     Metadata: {BuildMethod: makefile}
 
   Api:
@@ -107,6 +107,7 @@ Resources:
     Type: AWS::Serverless::Function
     Properties:
       CodeUri: functions/api
+      Role: !GetAtt ApiRole.Arn
       Timeout: 29
       Events:
         Root: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /}}
@@ -115,21 +116,12 @@ Resources:
         Health: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /health}}
         Scans: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /api/v1/security/scans}}
         Scan: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/api/v1/security/scans/{scan_id}"}}
-      Policies:
-        - !Ref WorkPolicy
-        - !Ref StartScanPolicy
-        - !Ref AuthenticatePolicy
-        - Statement:
-            - {Effect: Allow, Action: [dynamodb:Query, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem], Resource: !GetAtt AuthTable.Arn}
-            - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: [!Sub "${Bucket.Arn}/reports/*", !Sub "${Bucket.Arn}/exports/*", !Sub "${Bucket.Arn}/surface/*"]}
-            - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt DeliveryQueue.Arn}
-            - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref OriginSecret}
-            - {Effect: Allow, Action: states:StartExecution, Resource: !Ref MonitorMachine}
 
   StreamFunction:
     Type: AWS::Serverless::Function
     Properties:
       CodeUri: functions/stream
+      Role: !GetAtt StreamRole.Arn
       Timeout: 870
       MemorySize: 512
       ReservedConcurrentExecutions: !If [ReservesStreams, !Ref StreamConcurrency, !Ref AWS::NoValue]
@@ -140,72 +132,47 @@ Resources:
         CiGate: {Type: Api, Properties: {RestApiId: !Ref Api, Method: post, Path: /api/v1/webhook/scan, ResponseTransferMode: RESPONSE_STREAM, TimeoutInMillis: 900000}}
         ScanEvents: {Type: Api, Properties: {RestApiId: !Ref Api, Method: get, Path: "/api/v1/security/scans/{scan_id}/events", ResponseTransferMode: RESPONSE_STREAM, TimeoutInMillis: 900000}}
         Health: {Type: Api, Properties: {RestApiId: !Ref Api, Method: get, Path: /health/stream, ResponseTransferMode: RESPONSE_STREAM, TimeoutInMillis: 900000}}
-      Policies:
-        - !Ref WorkPolicy
-        - !Ref StartScanPolicy
-        - !Ref AuthenticatePolicy
-        - Statement: [{Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/reports/*"}]
 
   ScanFunction:
     Type: AWS::Serverless::Function
     Properties:
       CodeUri: functions/scan
+      Role: !GetAtt ScanRole.Arn
       Timeout: 300
       # One whole vCPU.
       MemorySize: 1769
-      Policies:
-        - !Ref WorkPolicy
-        - Statement:
-            - {Effect: Allow, Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem], Resource: !GetAtt EventsTable.Arn}
-            - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: [!Sub "${Bucket.Arn}/requests/*", !Sub "${Bucket.Arn}/checkpoints/*", !Sub "${Bucket.Arn}/reports/*"]}
-            - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
-            - {Effect: Allow, Action: [kms:GenerateDataKey, kms:Decrypt], Resource: !GetAtt DataKey.Arn}
-            - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt OutboxQueue.Arn}
 
   MonitorFunction:
     Type: AWS::Serverless::Function
     Properties:
       CodeUri: functions/monitor
+      Role: !GetAtt MonitorRole.Arn
       Timeout: 300
-      Policies:
-        - !Ref WorkPolicy
-        - Statement:
-            - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/surface/*"}
-            - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
-            - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt OutboxQueue.Arn}
 
   DispatchFunction:
     Type: AWS::Serverless::Function
     Properties:
       CodeUri: functions/dispatch
+      Role: !GetAtt DispatchRole.Arn
       Timeout: 60
       Events:
         Outbox: {Type: SQS, Properties: {Queue: !GetAtt OutboxQueue.Arn, BatchSize: 10, FunctionResponseTypes: [ReportBatchItemFailures], ScalingConfig: {MaximumConcurrency: 10}}}
-      Policies:
-        - !Ref WorkPolicy
-        - !Ref StartScanPolicy
-        - Statement:
-            - {Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Bucket.Arn}/reports/*"}
-            - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt DeliveryQueue.Arn}
 
   DeliverFunction:
     Type: AWS::Serverless::Function
     Properties:
       CodeUri: functions/deliver
+      Role: !GetAtt DeliverRole.Arn
       Timeout: 30
       MemorySize: 512
       Events:
         Deliveries: {Type: SQS, Properties: {Queue: !GetAtt DeliveryQueue.Arn, BatchSize: 10, FunctionResponseTypes: [ReportBatchItemFailures], ScalingConfig: {MaximumConcurrency: 50}}}
-      Policies:
-        - !Ref WorkPolicy
-        - Statement:
-            - {Effect: Allow, Action: kms:Decrypt, Resource: !GetAtt DataKey.Arn}
-            - {Effect: Allow, Action: [sqs:SendMessage, sqs:ChangeMessageVisibility], Resource: !GetAtt DeliveryQueue.Arn}
 
   ScheduleFunction:
     Type: AWS::Serverless::Function
     Properties:
       CodeUri: functions/schedule
+      Role: !GetAtt ScheduleRole.Arn
       Timeout: 120
       # The next minute's run does whatever this one could not.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
@@ -218,23 +185,116 @@ Resources:
               source: [aws.states]
               detail-type: [Step Functions Execution Status Change]
               detail: {status: [FAILED, TIMED_OUT, ABORTED], stateMachineArn: [!Ref ScanMachine, !Ref MonitorMachine]}
+
+  # The roles that SAM would make can read every queue and write every log in the account.
+  ApiRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: {Version: "2012-10-17", Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]}
+      ManagedPolicyArns: [!Ref WorkPolicy, !Ref StartScanPolicy, !Ref AuthenticatePolicy]
       Policies:
-        - !Ref WorkPolicy
-        - !Ref StartScanPolicy
-        - Statement:
-            - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/reports/*"}
-            - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt DeliveryQueue.Arn}
-            - {Effect: Allow, Action: states:StartExecution, Resource: !Ref MonitorMachine}
-            - Effect: Allow
-              Action: states:DescribeExecution
-              Resource:
-                - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${ScanMachine.Name}:*
-                - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${MonitorMachine.Name}:*
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [dynamodb:Query, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem], Resource: !GetAtt AuthTable.Arn}
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: [!Sub "${Bucket.Arn}/reports/*", !Sub "${Bucket.Arn}/exports/*", !Sub "${Bucket.Arn}/surface/*"]}
+              - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt DeliveryQueue.Arn}
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref OriginSecret}
+              - {Effect: Allow, Action: states:StartExecution, Resource: !Ref MonitorMachine}
+
+  StreamRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: {Version: "2012-10-17", Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]}
+      ManagedPolicyArns: [!Ref WorkPolicy, !Ref StartScanPolicy, !Ref AuthenticatePolicy]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/reports/*"}
+
+  ScanRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: {Version: "2012-10-17", Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]}
+      ManagedPolicyArns: [!Ref WorkPolicy]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem], Resource: !GetAtt EventsTable.Arn}
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: [!Sub "${Bucket.Arn}/requests/*", !Sub "${Bucket.Arn}/checkpoints/*", !Sub "${Bucket.Arn}/reports/*"]}
+              - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
+              - {Effect: Allow, Action: [kms:GenerateDataKey, kms:Decrypt], Resource: !GetAtt DataKey.Arn}
+              - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt OutboxQueue.Arn}
+
+  MonitorRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: {Version: "2012-10-17", Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]}
+      ManagedPolicyArns: [!Ref WorkPolicy]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/surface/*"}
+              - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
+              - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt OutboxQueue.Arn}
+
+  DispatchRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: {Version: "2012-10-17", Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]}
+      ManagedPolicyArns: [!Ref WorkPolicy, !Ref StartScanPolicy]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Bucket.Arn}/reports/*"}
+              - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt DeliveryQueue.Arn}
+              - {Effect: Allow, Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes], Resource: !GetAtt OutboxQueue.Arn}
+
+  DeliverRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: {Version: "2012-10-17", Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]}
+      ManagedPolicyArns: [!Ref WorkPolicy]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: kms:Decrypt, Resource: !GetAtt DataKey.Arn}
+              - {Effect: Allow, Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility], Resource: !GetAtt DeliveryQueue.Arn}
+
+  ScheduleRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: {Version: "2012-10-17", Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: sts:AssumeRole}]}
+      ManagedPolicyArns: [!Ref WorkPolicy, !Ref StartScanPolicy]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/reports/*"}
+              - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt DeliveryQueue.Arn}
+              - {Effect: Allow, Action: states:StartExecution, Resource: !Ref MonitorMachine}
+              - Effect: Allow
+                Action: states:DescribeExecution
+                Resource:
+                  - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${ScanMachine.Name}:*
+                  - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${MonitorMachine.Name}:*
 
   WorkPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: The main table and the service's own address.
+      Description: What every function needs.
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -242,6 +302,12 @@ Resources:
             Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
             Resource: [!GetAtt MainTable.Arn, !Sub "${MainTable.Arn}/index/*"]
           - {Effect: Allow, Action: ssm:GetParameter, Resource: !Sub "arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/${AWS::StackName}/public-url"}
+          - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt Logs.Arn}
+          # Lambda itself uses these to join a VPC, and requires them on every resource.
+          - !If
+            - InVpc
+            - {Effect: Allow, Action: [ec2:CreateNetworkInterface, ec2:DescribeNetworkInterfaces, ec2:DescribeSubnets, ec2:DeleteNetworkInterface, ec2:AssignPrivateIpAddresses, ec2:UnassignPrivateIpAddresses], Resource: "*"}
+            - !Ref AWS::NoValue
 
   StartScanPolicy:
     Type: AWS::IAM::ManagedPolicy

@@ -38,17 +38,32 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!If [OwnTopic, !Ref Topic, !Ref AlarmTopicArn]]
 
-  FailedExecutions:
+  FailedScanExecutions:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub ${Service}-failed-executions
-      AlarmDescription: A scan's or monitor's execution failed or timed out.
-      Metrics:
-        - {Id: total, Expression: SUM(METRICS())}
-        - {Id: scanFailed, ReturnData: false, MetricStat: {Stat: Sum, Period: 300, Metric: {Namespace: AWS/States, MetricName: ExecutionsFailed, Dimensions: [{Name: StateMachineArn, Value: !Ref ScanMachineArn}]}}}
-        - {Id: scanTimedOut, ReturnData: false, MetricStat: {Stat: Sum, Period: 300, Metric: {Namespace: AWS/States, MetricName: ExecutionsTimedOut, Dimensions: [{Name: StateMachineArn, Value: !Ref ScanMachineArn}]}}}
-        - {Id: monitorFailed, ReturnData: false, MetricStat: {Stat: Sum, Period: 300, Metric: {Namespace: AWS/States, MetricName: ExecutionsFailed, Dimensions: [{Name: StateMachineArn, Value: !Ref MonitorMachineArn}]}}}
-        - {Id: monitorTimedOut, ReturnData: false, MetricStat: {Stat: Sum, Period: 300, Metric: {Namespace: AWS/States, MetricName: ExecutionsTimedOut, Dimensions: [{Name: StateMachineArn, Value: !Ref MonitorMachineArn}]}}}
+      AlarmName: !Sub ${Service}-failed-scan-executions
+      AlarmDescription: A scan's execution failed.
+      Namespace: AWS/States
+      MetricName: ExecutionsFailed
+      Dimensions: [{Name: StateMachineArn, Value: !Ref ScanMachineArn}]
+      Statistic: Sum
+      Period: 300
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      EvaluationPeriods: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!If [OwnTopic, !Ref Topic, !Ref AlarmTopicArn]]
+
+  FailedMonitorExecutions:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Service}-failed-monitor-executions
+      AlarmDescription: A monitor's execution failed.
+      Namespace: AWS/States
+      MetricName: ExecutionsFailed
+      Dimensions: [{Name: StateMachineArn, Value: !Ref MonitorMachineArn}]
+      Statistic: Sum
+      Period: 300
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 1
       EvaluationPeriods: 1
@@ -126,8 +141,8 @@ Resources:
       DashboardBody: !Sub |
         {"widgets": [
           {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
-            "${ServerErrors.Arn}", "${FailedExecutions.Arn}", "${OverdueScans.Arn}",
-            "${DeadLetters.Arn}", "${ScheduleFailing.Arn}", "${StreamsThrottled.Arn}"]}},
+            "${ServerErrors.Arn}", "${FailedScanExecutions.Arn}", "${FailedMonitorExecutions.Arn}",
+            "${OverdueScans.Arn}", "${DeadLetters.Arn}", "${ScheduleFailing.Arn}", "${StreamsThrottled.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Scans", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
             ["Proofscan", "ScansStarted", "service", "proofscan", "stage", "${Stage}"],
             ["Proofscan", "ScansFinished", "service", "proofscan", "stage", "${Stage}"],

@@ -13,8 +13,6 @@ _TRANSACTION_ACTIONS = {
     "Delete": "DeleteItem",
     "ConditionCheck": "ConditionCheckItem",
 }
-# What SAM grants a function on the queue that it is subscribed to.
-_POLLING = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility"]
 
 
 def _listed(value):
@@ -26,21 +24,20 @@ def grants():
     """For each function, its set of (action, resource pattern)."""
     template = stack().template
     shared = template.resources("AWS::IAM::ManagedPolicy")
+    roles = template.resources("AWS::IAM::Role")
     granted = {}
     for function in template.resources("AWS::Serverless::Function").values():
-        documents = [
-            shared[policy["Ref"]]["PolicyDocument"] if "Ref" in policy else policy
-            for policy in function["Policies"]
-        ]
+        role = roles[function["Role"]["Fn::GetAtt"].removesuffix(".Arn")]
+        policies = [*role["Policies"], *(shared[each["Ref"]] for each in role["ManagedPolicyArns"])]
         granted[Path(function["CodeUri"]).name] = {
             (action, resource)
-            for document in template.resolve(documents)
-            for statement in document["Statement"]
+            for policy in template.resolve(policies)
+            for statement in policy["PolicyDocument"]["Statement"]
+            # The one conditional statement is Lambda's own, for joining a VPC.
+            if "Fn::If" not in statement
             for action in _listed(statement["Action"])
             for resource in _listed(statement["Resource"])
         }
-    for source in stack().subscriptions():
-        granted[source.function] |= {(action, source.queue_arn) for action in _POLLING}
     return granted
 
 

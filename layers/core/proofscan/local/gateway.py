@@ -41,10 +41,9 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def _event(request: Request, route: Route, found: re.Match[str], body: bytes) -> dict[str, Any]:
-    forwarded = {
-        "x-forwarded-proto": ["http"],
-        "x-forwarded-port": [str(request.scope["server"][1])],
-    }
+    host, port = request.scope["server"]
+    # As behind CloudFront, a function never sees the caller's own Host header.
+    forwarded = {"host": [f"{host}:{port}"], "x-forwarded-proto": ["http"]}
     headers = _grouped(request.headers.items()) | forwarded
     query = _grouped(parse_qsl(request.scope["query_string"].decode(), keep_blank_values=True))
     addressed = {"path": found.string, "httpMethod": request.method}

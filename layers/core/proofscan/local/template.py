@@ -22,6 +22,7 @@ _PSEUDO_PARAMETERS = {
 _ARNS = {
     "AWS::DynamoDB::Table": ("dynamodb", "table/"),
     "AWS::KMS::Key": ("kms", "key/"),
+    "AWS::Logs::LogGroup": ("logs", "log-group:"),
     "AWS::SecretsManager::Secret": ("secretsmanager", "secret:"),
     "AWS::Serverless::Function": ("lambda", "function:"),
     "AWS::Serverless::StateMachine": ("states", "stateMachine:"),

@@ -14,7 +14,8 @@ from proofscan.local.cloud.table_writes import address, moto_item
 
 _PAGE_BYTES = 1024 * 1024
 _BATCH_KEYS = 100
-_COMPARISONS = {"BETWEEN": "BETWEEN ? AND ?", "BEGINS_WITH": "BETWEEN ? AND ? || x'ff'"}
+# The bounds that each kind of key condition sets. No UTF-8 text has the byte ff.
+_BOUNDS = {"BETWEEN": (">= ?", "<= ?"), "BEGINS_WITH": (">= ?", "< ? || x'ff'")}
 
 
 def _column(attribute: str) -> str:
@@ -100,13 +101,17 @@ class TableReads:
         except JsonRESTError as error:
             raise AwsError("ValidationException", error.message) from None
         clauses, values = [f"{_column(partition)} = ?"], [partition_value["S"]]
+        # SQLite seeks by only one bound on each side, and that must be the start key's.
+        outdone = ">" if request.get("ScanIndexForward", True) else "<"
         for attribute, comparison, operands in ranges:
-            bounds = [operand["S"] for operand in operands]
-            if bounds != sorted(bounds):
+            limits = operands[0]["S"], operands[-1]["S"]
+            if limits[0] > limits[1]:
                 raise AwsError("ValidationException", "BETWEEN needs its lower bound first")
-            operator = _COMPARISONS.get(comparison, f"{comparison} ?")
-            clauses.append(f"{_column(attribute)} {operator}")
-            values += bounds * 2 if comparison == "BEGINS_WITH" else bounds
+            bounds = _BOUNDS.get(comparison, [f"{comparison} ?"])
+            for bound, limit in zip(bounds, limits, strict=False):
+                if not ("ExclusiveStartKey" in request and bound.startswith(outdone)):
+                    clauses.append(f"{_column(attribute)} {bound}")
+                    values.append(limit)
         order = [_names(schema)[1], *(["pk", "sk"] if "IndexName" in request else [])]
         clauses.append(f"{_column(order[0])} IS NOT NULL")
         return self._page(request, order, clauses, values)
