@@ -1,0 +1,90 @@
+"""Reads the files that options name, in whichever way an editor or a shell saved them."""
+
+import codecs
+import json
+import ssl
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from proofscan.model.credentials import TargetAuth
+from proofscan.model.errors import InvalidInputError
+
+_MOST_BYTES = 1024 * 1024
+_DER_SEQUENCE = b"\x30\x82"
+
+
+def read_auth(path: Path, option: str) -> TargetAuth:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        names = [name for name, _ in pairs]
+        if repeated := next((n for n in TargetAuth.model_fields if names.count(n) > 1), None):
+            raise InvalidInputError(option, f"{path} gives {repeated} twice")
+        return dict(pairs)
+
+    text = _text(_read(path, option))
+    try:
+        # A password or token of digits is often written without its quotes.
+        document = json.loads(
+            text, object_pairs_hook=without_repeats, parse_int=str, parse_float=str
+        )
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise InvalidInputError(option, f"{path} is not JSON: {error.msg} at {where}") from None
+    except RecursionError:
+        document = None
+    if isinstance(document, dict) and list(document) in (["auth"], ["second_auth"]):
+        [document] = document.values()
+    if not isinstance(document, dict):
+        raise InvalidInputError(option, f'{path} must hold one object, such as {{"token": "..."}}')
+    try:
+        return TargetAuth.model_validate(document)
+    except ValidationError as error:
+        problems = [
+            {**each, "loc": [f"{option} {path}"], "msg": _about(each)} for each in error.errors()
+        ]
+        raise InvalidInputError.from_validation(problems) from None
+
+
+def read_certificates(path: Path, option: str) -> str:
+    """As PEM, from PEM or DER, and without a private key or comments that share the file."""
+    content = _read(path, option)
+    if content.startswith(_DER_SEQUENCE):
+        return ssl.DER_cert_to_PEM_cert(content)
+    blocks = [
+        "\n".join([ssl.PEM_HEADER, *block.partition(ssl.PEM_FOOTER)[0].split(), ssl.PEM_FOOTER, ""])
+        for block in _text(content).split(ssl.PEM_HEADER)[1:]
+    ]
+    if not blocks:
+        raise InvalidInputError(option, f"{path} holds no certificate in PEM or DER form")
+    return "".join(blocks)
+
+
+def _about(problem: Any) -> str:
+    message: str = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        message = f"is not one of {', '.join(TargetAuth.model_fields)}"
+    return " ".join([*(str(name)[:30] for name in problem["loc"]), message])
+
+
+def _read(path: Path, option: str) -> bytes:
+    """Also reads a pipe, so that a secret need not touch the disk."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise InvalidInputError(option, f"cannot read {path}: {error.strerror}") from None
+    if len(content) > _MOST_BYTES:
+        raise InvalidInputError(option, f"{path} is larger than 1 MB")
+    if not content.strip():
+        raise InvalidInputError(option, f"{path} is empty")
+    return content
+
+
+def _text(content: bytes) -> str:
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        # What older Windows editors write.
+        text = content.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    return text.lstrip("\ufeff").rstrip("\x1a\0")
