@@ -9,7 +9,7 @@ from proofscan.engine.discovery.shapes import Field, Form
 from proofscan.engine.discovery.wording import hazard_in
 from proofscan.engine.discovery.words import words_of
 
-_TEXT = "proofscan"
+PLAIN_TEXT = "proofscan"
 _EMAIL = "proofscan@example.invalid"
 _URL = "https://example.invalid/"
 _PASSWORD = "Proofscan-7x!Qm2"
@@ -71,7 +71,7 @@ def plausible_value(name: str, kind: str = "text") -> str:
     if kind in _BY_KIND:
         return _BY_KIND[kind]
     words = words_of(name)
-    return next((value for pattern, value in _BY_NAME if pattern.search(words)), _TEXT)
+    return next((value for pattern, value in _BY_NAME if pattern.search(words)), PLAIN_TEXT)
 
 
 def fill(form: Form) -> list[tuple[str, str]]:
@@ -99,7 +99,7 @@ def value_for(field: Field) -> str:
     if field.kind == "file":
         return sample_upload(field)[0]
     value = plausible_value(field.name, field.kind)
-    if value == _TEXT:
+    if value == PLAIN_TEXT:
         value = plausible_value(field.label or field.placeholder)
     if field.minimum or field.maximum:
         return _within_range(value, field)
@@ -112,8 +112,8 @@ def sample_upload(field: Field) -> tuple[str, str, bytes]:
     for hint in (field.accept.lower(), field.name.lower()):
         for pattern, extension, media_type, content in _UPLOADS:
             if re.search(pattern, hint):
-                return f"{_TEXT}.{extension}", media_type, content
-    return f"{_TEXT}.txt", "text/plain", _TEXT.encode()
+                return f"{PLAIN_TEXT}.{extension}", media_type, content
+    return f"{PLAIN_TEXT}.txt", "text/plain", PLAIN_TEXT.encode()
 
 
 def _pairs_of(field: Field) -> Iterator[tuple[str, str]]:

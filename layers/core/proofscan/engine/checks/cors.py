@@ -1,0 +1,93 @@
+"""Cross-origin reads with the visitor's credentials."""
+
+from urllib.parse import urlsplit
+
+from proofscan.engine.answer import Answer
+from proofscan.engine.capabilities import Capability
+from proofscan.engine.check import Flaw, endpoint_check
+from proofscan.engine.endpoint import SAFE_METHODS, Endpoint
+from proofscan.engine.probes import EndpointProbe
+from proofscan.engine.users import User
+from proofscan.model.finding import CheckInfo
+from proofscan.model.urls import origin_of
+from proofscan.model.vocabulary import Depth, Severity
+
+INFO = CheckInfo(
+    id="cors_credentials",
+    title="Any site can read answers with the visitor's credentials",
+    cwe=942,
+    severity=Severity.HIGH,
+    depth=Depth.QUICK,
+    description=(
+        "The server grants a foreign origin cross-origin access together with credentials, so a "
+        "page that a logged-in user opens can read their data from this site."
+    ),
+    remediation=(
+        "Compare the Origin header with a fixed list of whole origins and echo it only on an exact "
+        "match. Never allow `null`, and send Access-Control-Allow-Credentials only to that list."
+    ),
+    grants=(Capability.READ_AS_VICTIM,),
+)
+
+
+@endpoint_check(INFO, site_wide=True)
+async def check(probe: EndpointProbe) -> Flaw | None:
+    origin = _foreign_origin(probe)
+    answer = await _ask(probe, origin)
+    if _grants(answer, origin):
+        return await _prove(probe, _foreign_origin(probe))
+    # A policy that shows no sign of itself is tried with `null` once for each part of the site.
+    section = urlsplit(probe.endpoint.url).path.rpartition("/")[0].split("/")[:2]
+    key = f"cors {section} {answer.media_type} {answer.status}"
+    if _has_policy(answer):
+        key += probe.endpoint.route
+    if _grants(await probe.shared(key, lambda: _ask(probe, "null")), "null"):
+        return await _prove(probe, "null")
+    return None
+
+
+def _foreign_origin(probe: EndpointProbe) -> str:
+    """Starts as the site's own does, which also catches a comparison by prefix or substring."""
+    own = origin_of(probe.endpoint.url)
+    return f"{own.scheme}://{own.host.replace(':', '-')}.{probe.marker()}.invalid"
+
+
+async def _ask(probe: EndpointProbe, origin: str) -> Answer:
+    """A request that changes something is first asked about with a preflight."""
+    endpoint = probe.endpoint
+    if endpoint.method in SAFE_METHODS:
+        return await probe.fetch(endpoint, headers={"Origin": origin})
+    preflight = Endpoint(method="OPTIONS", url=endpoint.url, route=endpoint.route, source="script")
+    headers = {"Origin": origin, "Access-Control-Request-Method": endpoint.method}
+    return await probe.fetch(preflight, user=User.ANONYMOUS, headers=headers)
+
+
+def _has_policy(answer: Answer) -> bool:
+    return any(
+        name.lower().startswith("access-control-")
+        or (name.lower() == "vary" and "origin" in value.lower())
+        for name, value in answer.response.headers
+    )
+
+
+def _grants(answer: Answer, origin: str) -> bool:
+    """As a browser decides it: `*`, a list or a repeated header does not allow credentials."""
+    allowed = answer.header_values("access-control-allow-origin")
+    with_credentials = answer.header_values("access-control-allow-credentials")
+    return allowed == [origin] and with_credentials == ["true"]
+
+
+async def _prove(probe: EndpointProbe, origin: str) -> Flaw | None:
+    answer = await probe.fetch(probe.endpoint, headers={"Origin": origin})
+    if not _grants(answer, origin):
+        return None
+    who = "the origin `null`, which any sandboxed frame has" if origin == "null" else origin
+    # Browsers attach cookies by themselves, but never a bearer token.
+    rides_on_cookies = probe.has_user(User.FIRST) and bool(probe.session_cookies())
+    return Flaw(
+        f"The answer allows credentialed reads by {who}."
+        + ("" if rides_on_cookies else " This scan had no cookie session that it would expose."),
+        answer,
+        control=await probe.baseline(),
+        severity=None if rides_on_cookies else Severity.MEDIUM,
+    )

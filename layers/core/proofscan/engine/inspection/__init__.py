@@ -1,0 +1,1 @@
+"""What the checks of configuration, sessions and exposure share."""

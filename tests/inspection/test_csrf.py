@@ -1,0 +1,88 @@
+import itertools
+
+import pytest
+from aiohttp import web
+
+from tests.inspection.sites import LOGIN, SESSION, member_site
+from tests.support.scanning import confirmed, page, scan, suspected
+
+TOKEN = "Zk3p9Qw1Lm8Xv2Rt7Yb4"
+FOUND = {("csrf", "/note", None)}
+
+
+def notes(*, token_field=None, allows=lambda request, form: True, refusal=403, keeps=True):
+    saved = []
+    hidden = f"<input type=hidden name={token_field} value={TOKEN}>" if token_field else ""
+
+    async def handle(request):
+        if request.method != "POST":
+            form = f"<form method=post action=/note>{hidden}<input name=text></form>"
+            return page(f"Hello Ann {form}{' '.join(saved[-1:])}")
+        form = await request.post()
+        allowed = allows(request, form)
+        if allowed and keeps:
+            saved.append(form["text"])
+        return web.Response(status=303 if allowed else refusal, headers={"Location": "/"})
+
+    return handle
+
+
+def has_token(_, form):
+    return TOKEN in form.values()
+
+
+def scan_as_member(inside, **cookie):
+    return scan(member_site(inside, **cookie), ["csrf"], auth=LOGIN)
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        notes(),
+        notes(keeps=False),
+        notes(token_field="csrf_token"),
+        notes(token_field="csrf_token", allows=lambda _, f: f.get("csrf_token", TOKEN) == TOKEN),
+    ],
+    ids=["no token", "no visible effect", "token ignored", "token optional"],
+)
+def test_forged_request_is_accepted(inside):
+    assert confirmed(scan_as_member(inside)) == FOUND
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        notes(token_field="csrf_token", allows=has_token),
+        notes(token_field="f7", allows=has_token),
+        notes(allows=lambda request, _: request.headers["Origin"] == str(request.url.origin())),
+        notes(allows=lambda request, _: request.headers.get("Sec-Fetch-Site") != "cross-site"),
+    ],
+    ids=["token", "token of any name", "origin", "fetch metadata"],
+)
+def test_forged_request_is_refused(inside):
+    assert scan_as_member(inside).findings == []
+
+
+def test_silent_refusal_is_never_confirmed():
+    result = scan_as_member(notes(token_field="csrf_token", allows=has_token, refusal=303))
+    assert confirmed(result) == set()
+    assert suspected(result) <= FOUND
+
+
+@pytest.mark.parametrize(("same_site", "found"), [("Lax", set()), ("None", FOUND)])
+def test_same_site_cookie_protects_across_checkpoints(same_site, found):
+    site = member_site(notes(), f"sid={SESSION}; Path=/; SameSite={same_site}")
+    turns = itertools.count(1)
+    result = scan(site, ["csrf"], auth=LOGIN, should_stop=lambda: next(turns) % 5 == 0)
+    assert confirmed(result) == found
+
+
+def test_public_form_has_no_session_to_ride():
+    inside = notes()
+
+    async def public(request):
+        response = await inside(request)
+        response.set_cookie("sessionid", SESSION)
+        return response
+
+    assert scan(public, ["csrf"]).findings == []
