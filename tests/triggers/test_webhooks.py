@@ -1,5 +1,6 @@
 import asyncio
 import threading
+import time
 from contextlib import closing
 
 from aiohttp import web
@@ -120,8 +121,9 @@ def test_a_targets_text_stays_text_in_slack(bench, receiver):
 
 
 def test_a_hanging_receiver_with_a_backlog_delays_nobody_else(tenant, receiver, monkeypatch):
-    # Were the workers all taken, they would stay so until the test gave up.
+    # No attempt times out, so each call that the slow receiver has seen still holds a place.
     monkeypatch.setattr(sending, "ATTEMPT_SECONDS", 280)
+    monkeypatch.setattr(places, "LONGEST_WAIT_SECONDS", 3)
     released = threading.Event()
 
     async def hang(_):
@@ -133,6 +135,7 @@ def test_a_hanging_receiver_with_a_backlog_delays_nobody_else(tenant, receiver, 
         stuck = register(tenant, slow.url, events=["scan.started"])
         register(tenant, receiver.url, events=["scan.completed"])
         path = f"{WEBHOOKS}/{stuck['id']}"
+        first_minute = time.time() // 60
         try:
             for _ in range(60):
                 publish(tenant.org_id, kind="scan.started")
@@ -140,10 +143,11 @@ def test_a_hanging_receiver_with_a_backlog_delays_nobody_else(tenant, receiver, 
             eventually(lambda: len(tenant.client.get(log).json()["items"]) == 60 and slow.calls)
             publish(tenant.org_id, kind="scan.completed")
             eventually(lambda: receiver.calls)
-            assert len(slow.calls) < 5 * places.PLACES
+            assert len(slow.calls) <= 10 * (time.time() // 60 - first_minute + 1)
         finally:
             released.set()
-        eventually(lambda: len({call.id for call in slow.calls}) == 60, timeout=180)
+        done = f"{log}&status=succeeded"
+        eventually(lambda: len(tenant.client.get(done).json()["items"]) == 60, timeout=180)
 
 
 def test_bad_input_names_its_field(service, tenant, receiver):

@@ -4,7 +4,7 @@ import html
 
 from aiohttp import web
 
-from tests.support.servers import closed_port, serving
+from tests.support.servers import serving
 from tests.support.service import eventually
 from tests.triggers.receivers import assert_follows_the_interface
 from tests.triggers.workbench import RULES, WEBHOOKS, created, register
@@ -81,11 +81,9 @@ def test_a_flaw_is_announced_when_it_is_found_and_when_it_returns(tenant, receiv
 
 
 def test_rules_that_answer_each_others_scans_come_to_an_end(make_tenant, tenant):
-    target = f"http://127.0.0.1:{closed_port()}"
     playbook = created(tenant.client, "/security/playbooks", {"name": "Again", "depth": "quick"})
     action = {"type": "playbook", "playbook_id": playbook["id"]}
-    rules = [make_rule(tenant, when, action) for when in ("scan.finished", "scan.incomplete")]
-    first = scan(tenant, target)
+    rules = [make_rule(tenant, when, action) for when in ["scan.finished"] * 2]
 
     def outcomes():
         pages = [tenant.client.get(f"{RULES}/{rule['id']}/firings").json() for rule in rules]
@@ -93,7 +91,9 @@ def test_rules_that_answer_each_others_scans_come_to_an_end(make_tenant, tenant)
         return sorted(action["status"] for firing in firings for action in firing["actions"])
 
     # The first scan leads to two, and each of those to one more. Both rules see all five.
-    eventually(lambda: outcomes() == ["done"] * 4 + ["skipped"] * 6, timeout=180)
+    with serving(Site().handle) as url:
+        first = scan(tenant, url)
+        eventually(lambda: outcomes() == ["done"] * 4 + ["skipped"] * 6, timeout=180)
     assert len(tenant.client.get("/security/scans").json()["items"]) == 5
 
     other = make_tenant()

@@ -16,7 +16,7 @@ from proofscan.model.clock import now
 
 PLACES = 10
 _QUICK_SECONDS = 1.0
-_LONGEST_WAIT_SECONDS = 900
+LONGEST_WAIT_SECONDS = 900
 
 # When this process last saw each webhook answer quickly. Such a receiver needs no place.
 _answered_quickly_at: dict[str, float] = {}
@@ -55,4 +55,4 @@ def _take_place(webhook: StoredWebhook) -> Key | None:
 
 def wait_for_place(times_refused: int) -> timedelta:
     """It grows fast, since SQS counts each wait against the message's receives."""
-    return timedelta(seconds=random.uniform(1, min(2 * times_refused**2, _LONGEST_WAIT_SECONDS)))
+    return timedelta(seconds=random.uniform(1, min(2 * times_refused**2, LONGEST_WAIT_SECONDS)))
