@@ -16,6 +16,7 @@ from proofscan.engine.check import Flaw, parameter_check
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.contrast import contrast
 from proofscan.engine.probing.hints import Shape, names_a_file, shape_of
+from proofscan.engine.probing.likeness import traits_of
 from proofscan.engine.probing.screening import worth_asking
 from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.engine.probing.system_files import KERNEL_VERSION, ORDINARY_FILES, SystemFile
@@ -56,7 +57,8 @@ async def check(probe: ParameterProbe) -> Flaw | None:
     survey = await survey_of(probe)
     climbs = list(_climbs(probe, survey))
     first = climbs[0].to(KERNEL_VERSION.path)
-    if not await worth_asking(probe, INFO.id, lambda _: first):
+    likely = names_a_file(probe.parameter)
+    if not (likely or await worth_asking(probe, INFO.id, lambda _: first)):
         return None
     stirred = []
     for climb in climbs:
@@ -66,7 +68,7 @@ async def check(probe: ParameterProbe) -> Flaw | None:
             return flaw
         if answer.status < 400 and not survey.alike(answer, await _missing(probe, survey), path):
             stirred.append(climb)
-    if names_a_file(probe.parameter) and await _only_reads(probe, survey):
+    if likely and await _only_reads(probe, survey):
         for climb, file in ((climb, file) for file in ORDINARY_FILES for climb in climbs):
             if flaw := await _by_content(probe, climb, file):
                 return flaw
@@ -94,7 +96,7 @@ def _climbs(probe: ParameterProbe, survey: Survey) -> Iterator[_Climb]:
 
 async def _missing(probe: ParameterProbe, survey: Survey) -> Answer:
     """The answer for a file that can be neither read nor made, as its folder does not exist."""
-    if not survey.live:
+    if not (survey.live or names_a_file(probe.parameter)):
         return survey.baseline
     return await probe.ask(f"{survey.marker}/{survey.marker}", follow=True)
 
@@ -133,15 +135,15 @@ async def _by_existence(probe: ParameterProbe, survey: Survey, climb: _Climb) ->
         return real, climb.to(f"{folder}/version")
 
     found = await contrast(probe, pair)
-    if not found or found.yes.status >= 400:
+    if not found or not found.lost or found.yes.status >= 400:
         return None
     # A refusal of files that exist elsewhere is the guard at work.
     usual = any(survey.alike(found.yes, page, real) for page in (survey.baseline, survey.plain))
-    if not usual and any(_REFUSAL.fullmatch(word) for word in found.gained):
+    if not usual and any(_REFUSAL.fullmatch(word) for word, _ in found.gained):
         return None
     # A firewall or a search reacts to the file's name wherever it stands.
-    decoy = climb.to(f"{survey.marker}/{KERNEL_VERSION.path}")
-    if survey.alike(await probe.send(decoy, follow=True), found.yes, decoy, real):
+    decoy = await probe.send(climb.to(f"{survey.marker}/{KERNEL_VERSION.path}"), follow=True)
+    if not found.lost & set(traits_of(decoy).items()):
         return None
     return found.flaw(
         "Paths to /proc/version and to a file that does not exist got different pages"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterator
+from urllib.parse import quote
 
 from proofscan.engine.answer import Answer
 from proofscan.engine.probes import ParameterProbe
@@ -14,13 +15,12 @@ Delivery = Callable[[str], Awaitable[tuple[Answer, Answer]]]
 _VALUE = "\0value"
 _CALL = "\0call"
 _ELEMENT = f"<svg onload={_CALL}>"
-# For filters that drop known tags, spaces, or one `<script>`, and for values decoded twice.
+# For filters that drop known tags, spaces, or one `<script>`.
 _OTHER_ELEMENTS = (
     f"<img src=data:, onerror={_CALL}>",
     f"<dEtails/open/onToggle={_CALL}>",
     f"<ScRipt>{_CALL}</ScRipt>",
     f"<scr<script>ipt>{_CALL}</scr</script>ipt>",
-    f"%3Csvg onload={_CALL}%3E",
 )
 _FORMATTING = re.compile(r"[\s+\\]")
 
@@ -72,6 +72,8 @@ def _attempts(place: Place) -> Iterator[list[str]]:
     match place.context:
         case Context.TEXT:
             yield _elements(closer)
+            # For a value that is decoded once more after it was escaped.
+            yield [f"{_VALUE}{quote(closer)}%3Csvg onload={_CALL}%3E"]
         case Context.COMMENT:
             # After a number, a bare `--` would cut off the rest of an SQL statement.
             yield _elements("x-->")

@@ -1,5 +1,6 @@
 """Proof by pairs: two values that only one interpreter can tell apart always get two pages."""
 
+import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from proofscan.engine.probing.likeness import traits_of, words_sent
 from proofscan.engine.probing.survey import survey_of
 
 Pair = tuple[str, str] | tuple[Structured, Structured]
-_Counted = set[tuple[str, int]]
+Counted = set[tuple[str, int]]
 
 # A trait that comes and goes by chance passes one round in four at best: 1 in 4,096 passes six.
 _STEADY_ROUNDS = 6
@@ -27,7 +28,9 @@ class Contrast:
     sent: tuple[str, str]
     rounds: int
     # What every `yes` answer had and no `no` answer had.
-    gained: frozenset[str]
+    gained: Counted
+    # And the other way round.
+    lost: Counted
 
     def flaw(self, claim: str) -> Flaw:
         summary = f"{claim}, in {self.rounds} of {self.rounds} pairs made with new random values."
@@ -41,15 +44,13 @@ def random_number() -> int:
 
 async def contrast(probe: ParameterProbe, make_pair: Callable[[], Pair]) -> Contrast | None:
     """Looks for a trait that every answer to one side has and none to the other."""
-    always: dict[int, _Counted] = {}
-    ever: dict[int, _Counted] = {0: set(), 1: set()}
+    always: dict[int, Counted] = {}
+    ever: dict[int, Counted] = {0: set(), 1: set()}
     answers: dict[int, Answer] = {}
-    echoes: set[str] = set()
-    telling: _Counted = set()
+    telling: Counted = set()
     steady = rounds = 0
     while steady < _STEADY_ROUNDS and rounds < _MOST_ROUNDS:
         pair = make_pair()
-        echoes |= words_sent([str(pair[0])]) ^ words_sent([str(pair[1])])
         # The Thue-Morse order has no period for a rotating page or a pool of servers to match.
         first = rounds.bit_count() % 2
         for side in (first, 1 - first):
@@ -58,13 +59,26 @@ async def contrast(probe: ParameterProbe, make_pair: Callable[[], Pair]) -> Cont
             always[side] = always.get(side, traits) & traits
             ever[side] |= traits
         separating = (always[0] - ever[1]) | (always[1] - ever[0])
-        before, telling = telling, {trait for trait in separating if trait[0] not in echoes}
+        separating = _without_echoes(separating, str(pair[0]), str(pair[1]))
+        before, telling = telling, separating & telling if rounds else separating
         if not telling:
             return None
         steady = steady + 1 if telling == before else 0
         rounds += 1
-    gained = frozenset(word for word, _ in telling & always[0])
-    return Contrast(answers[0], answers[1], (str(pair[0]), str(pair[1])), rounds, gained)
+    sent = str(pair[0]), str(pair[1])
+    return Contrast(answers[0], answers[1], sent, rounds, telling & always[0], telling & always[1])
+
+
+def _without_echoes(traits: Counted, one: str, other: str) -> Counted:
+    """A page may show a value's words, or run them together by dropping its punctuation."""
+    unshared = words_sent([one]) ^ words_sent([other])
+    shared = words_sent([one]) - unshared
+    joined = " ".join(re.sub(r"\W", "", value.lower()) for value in (one, other))
+    return {
+        (word, count)
+        for word, count in traits
+        if word not in unshared and (word in shared or len(word) < 5 or word not in joined)
+    }
 
 
 async def prove_by_error(
@@ -91,4 +105,4 @@ async def shows_life(probe: ParameterProbe, valid: str) -> bool:
     answer = await probe.send(valid, follow=True)
     if answer.status >= 400 and answer.status not in (survey.baseline.status, survey.plain.status):
         return False
-    return survey.noise.words > 0 or not survey.alike(answer, survey.odd, valid)
+    return not survey.alike(answer, survey.odd, valid)

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 from proofscan.engine.answer import Answer
-from proofscan.engine.check import Flaw
-from proofscan.engine.errors import UnansweredError
+from proofscan.engine.check import Flaw, Skip
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.survey import Survey, survey_of
 
@@ -36,7 +35,7 @@ async def prove_delay(
     # A proof holds up the whole scan, so an erratic route gets only a few.
     attempts = await probe.memo("delay proofs", _no_attempts)
     if len(attempts) >= _MOST_PROOFS:
-        raise UnansweredError("its response times are too erratic to test by delay")
+        raise Skip("its response times are too erratic to test by delay")
     attempts.append(what)
     async with probe.quietly():
         return await _measure(probe, payload, what)

@@ -3,9 +3,10 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from urllib.parse import unquote
 
 from proofscan.engine.answer import Answer
@@ -64,16 +65,27 @@ def words_sent(values: Iterable[str]) -> set[str]:
 
 @dataclass(frozen=True)
 class Noise:
-    """How far two loads of the same request are apart."""
+    """How far loads of one request are apart, and what all of them have in common."""
 
-    words: int = 0
-    numbers: int = 0
+    words: int
+    numbers: int
+    steady: frozenset[str]
 
     @classmethod
-    def of(cls, changed: set[str]) -> "Noise":
-        numbers = sum(any(map(str.isdigit, trait)) for trait in changed)
-        return cls(len(changed) - numbers, numbers)
+    def of(cls, loads: Sequence[Answer]) -> "Noise":
+        changes = [differences(one, other) for one, other in pairwise(loads)]
+        words, numbers = map(max, zip(*map(_words_and_numbers, changes), strict=True))
+        steady = (
+            frozenset(traits_of(loads[0])).difference(*changes) if any(changes) else frozenset()
+        )
+        return cls(words, numbers, steady)
 
     def explains(self, changed: set[str]) -> bool:
-        seen = Noise.of(changed)
-        return seen.words <= 2 * self.words and seen.numbers <= 2 * self.numbers
+        words, numbers = _words_and_numbers(changed)
+        within = words <= 2 * self.words and numbers <= 2 * self.numbers
+        return within and self.steady.isdisjoint(changed)
+
+
+def _words_and_numbers(traits: set[str]) -> tuple[int, int]:
+    numbers = sum(any(map(str.isdigit, trait)) for trait in traits)
+    return len(traits) - numbers, numbers

@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 from proofscan.engine.check import Skip
 from proofscan.engine.errors import UnansweredError
-from proofscan.engine.mutation import Structured, mutate
+from proofscan.engine.mutation import Structured
 from proofscan.engine.parameters import Parameter
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.delays import seems_delayed
 from proofscan.engine.probing.hints import shape_of
-from proofscan.engine.probing.survey import endpoint_key, is_inert, survey_of
+from proofscan.engine.probing.siblings import endpoint_key, send_together, siblings_of
+from proofscan.engine.probing.survey import is_inert, survey_of
 
 
 async def worth_asking(
@@ -22,18 +23,15 @@ async def worth_asking(
     survey = await survey_of(probe)
     if survey.live:
         return True
-    group = [each for each in probe.parameters if await _goes_with(probe, each)]
+    group = [each for each in siblings_of(probe) if await _goes_with(probe, each)]
     if len(group) < 2 or probe.parameter not in group:
         return True
 
     async def stirs() -> bool:
-        endpoint = probe.endpoint
-        for parameter in group:
-            endpoint = mutate(endpoint, parameter, payload(parameter.value))
-        answer = await probe.fetch(endpoint, follow=True)
+        answer = await send_together(probe, [(each, payload(each.value)) for each in group])
         return seems_delayed(survey, answer) or not survey.alike(answer, survey.baseline)
 
-    key = f"{question} {endpoint_key(probe)} {group[0].location} {group[0].name}"
+    key = f"{question} {endpoint_key(probe)} {group[0].key}"
     return await probe.shared(key, stirs)
 
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 
 from proofscan.engine.answer import Answer
-from proofscan.engine.mutation import mutate
 from proofscan.engine.parameters import Parameter
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.errors import SQL_ERRORS
 from proofscan.engine.probing.likeness import Noise, differences, statuses_of, words_sent
+from proofscan.engine.probing.siblings import endpoint_key, send_together
 from proofscan.model.ids import digest
 
+_NOISY_SAMPLES = 5
 # Whatever string, filter or document a value is pasted into, one of these breaks it.
 PUNCTUATION = "'\"\\)<"
 
@@ -73,14 +74,10 @@ def in_headers(answer: Answer, marker: str) -> bool:
     return any(marker in value for hop in hops for _, value in hop.response.headers)
 
 
-def endpoint_key(probe: ParameterProbe) -> str:
-    return digest(probe.endpoint.method, probe.endpoint.url, probe.endpoint.body)
-
-
 def marker_of(probe: ParameterProbe, parameter: Parameter) -> str:
-    """A parameter's own marker: the same throughout a scan, and new in the next."""
-    salt = probe.store("probing").setdefault("salt", probe.marker())
-    return salt[:3] + digest(salt, endpoint_key(probe), parameter.location, parameter.name)[:7]
+    """A parameter's own marker, the same after a checkpoint. Proofs use fresh ones instead."""
+    common_start = probe.marker()[:2]
+    return f"{common_start}m{digest(endpoint_key(probe), parameter.key)[:7]}"
 
 
 async def survey_of(probe: ParameterProbe) -> Survey:
@@ -93,7 +90,7 @@ async def is_inert(probe: ParameterProbe, parameter: Parameter) -> bool:
     async def ask() -> bool:
         return not (await _first_look(probe, parameter)).live
 
-    key = f"inert {endpoint_key(probe)} {parameter.location} {parameter.name}"
+    key = f"inert {endpoint_key(probe)} {parameter.key}"
     return await probe.shared(key, ask)
 
 
@@ -112,14 +109,21 @@ async def _first_look(probe: ParameterProbe, parameter: Parameter) -> Survey:
     async def look() -> Survey:
         unmoved = await _unmoved(probe, parameter)
         odd_value = unmoved.value + unmoved.marker + PUNCTUATION
-        odd = await probe.fetch(mutate(probe.endpoint, parameter, odd_value), follow=True)
+        odd = await send_together(probe, [(parameter, odd_value)])
         survey = replace(unmoved, plain=odd, odd=odd)
         return survey if survey.reflected or survey.matters or SQL_ERRORS.find(odd) else unmoved
 
-    return await probe.memo(f"first look {parameter.location} {parameter.name}", look)
+    return await probe.memo(f"first look {parameter.key}", look)
+
+
+async def _noise(probe: ParameterProbe) -> Noise:
+    noise = Noise.of([await probe.baseline(follow=True, sample=n) for n in range(2)])
+    if not noise.words:
+        return noise
+    return Noise.of([await probe.baseline(follow=True, sample=n) for n in range(_NOISY_SAMPLES)])
 
 
 async def _unmoved(probe: ParameterProbe, parameter: Parameter) -> Survey:
     baseline = await probe.baseline(follow=True)
-    noise = Noise.of(differences(baseline, await probe.baseline(follow=True, sample=1)))
+    noise = await probe.memo("noise", lambda: _noise(probe))
     return Survey(parameter.value, marker_of(probe, parameter), baseline, baseline, baseline, noise)

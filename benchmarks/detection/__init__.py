@@ -1,0 +1,1 @@
+"""What a scan finds on a target whose flaws are known, and what that costs."""

@@ -1,0 +1,54 @@
+"""Runs each scanner as its users do, from the command line, and reads its report."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.detection.scoring import Alarm
+from proofscan.model.report import Report
+
+_WAPITI_MODULES = "cookieflags,exec,file,ldap,permanentxss,redirect,sql,timesql,xss,xxe"
+# Wapiti has one name for commands and code, and reports XPath errors as SQL, so it gets both.
+_WAPITI_CWES = {
+    "Blind SQL Injection": (89,),
+    "Command execution": (78, 94),
+    "LDAP Injection": (90,),
+    "Open Redirect": (601,),
+    "Path Traversal": (22,),
+    "Reflected Cross Site Scripting": (79,),
+    "SQL Injection": (89, 643),
+    "Secure Flag cookie": (614,),
+    "Stored Cross Site Scripting": (79,),
+    "XML External Entity": (611,),
+}
+
+
+def run_proofscan(url: str, depth: str, output: Path) -> Report:
+    command = [str(Path(sys.executable).with_name("proofscan")), "scan", url, "--depth", depth]
+    command += ["--rate", "0", "--concurrency", "32", "--time-budget", "7200"]
+    command += ["--format", "json", "--output", str(output)]
+    output.unlink(missing_ok=True)
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if not output.exists():
+        raise SystemExit(f"proofscan wrote no report:\n{done.stderr[-2000:]}")
+    return Report.model_validate_json(output.read_bytes())
+
+
+def run_wapiti(program: Path, url: str, output: Path) -> list[Alarm]:
+    # By default it names, and reports its crashes to, its makers' server.
+    nowhere = "http://127.0.0.1:9/"
+    command = [str(program), "--url", url, "--module", _WAPITI_MODULES, "--no-bugreport"]
+    command += ["--endpoint", nowhere, "--dns-endpoint", "localhost"]
+    command += ["--internal-endpoint", nowhere, "--external-endpoint", nowhere]
+    command += ["--store-session", str(output.parent), "--store-config", str(output.parent)]
+    command += ["--flush-session", "--max-links-per-page", "2000"]
+    command += ["--format", "json", "--output", str(output)]
+    subprocess.run(command, capture_output=True, check=True)
+    found = json.loads(output.read_bytes())["vulnerabilities"]
+    return [
+        Alarm(each["path"], cwe)
+        for name, cwes in _WAPITI_CWES.items()
+        for each in found.get(name, [])
+        for cwe in cwes
+    ]

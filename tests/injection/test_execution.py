@@ -1,0 +1,92 @@
+import ast
+import contextlib
+import operator
+import re
+import shlex
+import subprocess
+from html import escape
+
+import jinja2
+
+from tests.injection.sites import Site, summary_of
+
+COMMAND, CODE, TEMPLATE = "command_injection", "code_injection", "template_injection"
+
+
+def shell_in(folder):
+    def shell(command):
+        done = subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
+        return f"<pre>{done.stdout}{done.stderr}</pre>"
+
+    return shell
+
+
+def test_echoed_commands_are_one_finding_each(tmp_path):
+    shell, site = shell_in(tmp_path), Site()
+    site.add("bare", lambda v: shell(f"echo {v} done"), "hello", COMMAND)
+    site.add("single", lambda v: shell(f"echo '{v}' | wc -c"), "hello", COMMAND)
+    site.add("double", lambda v: shell(f'echo "{v}"'.replace("|", "")), "hello", COMMAND)
+    site.add("filtered", lambda v: shell("echo " + re.sub(r"[|&$`;]", "", v)), "hello", COMMAND)
+    site.add(
+        "prefix", lambda v: shell(f"echo {v}") if v.startswith("10.") else "No", "10.1", COMMAND
+    )
+    site.add("quoted", lambda v: escape(shell(f"echo {shlex.quote(v)}")), "hello")
+    site.assert_judged_rightly()
+
+
+def test_a_blind_command_is_proved_by_its_delay(tmp_path):
+    shell, site = shell_in(tmp_path), Site()
+    site.add("blind", lambda v: shell(f"echo {v}") and "Queued", "a", COMMAND, method="POST")
+    site.add("quoted", lambda v: shell(f"echo {shlex.quote(v)}") and "Queued", "a", method="POST")
+    assert "wait" in summary_of(site.assert_judged_rightly(), "/blind")
+
+
+def calculate(node):
+    operators = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
+    if isinstance(node, ast.BinOp):
+        return operators[type(node.op)](calculate(node.left), calculate(node.right))
+    return float(node.value)
+
+
+def test_evaluated_python_is_told_from_a_calculator():
+    site = Site()
+    site.add("bare", lambda v: str(eval(v)), "1+2", CODE)
+    site.add("string", lambda v: eval(f"'Hello {v}'"), "you", CODE)
+    site.add("no_builtins", lambda v: str(eval(f"({v})", {"__builtins__": {}})), "3", CODE)
+    site.add("calculator", lambda v: str(calculate(ast.parse(v, mode="eval").body)), "1+2")
+    site.add("literal", lambda v: escape(str(ast.literal_eval(v))), "12")
+
+    @site.route("1+2")
+    def lenient_calculator(value):
+        sum_ = re.search(r"(\d+)-(\d+)", value) if "(" not in value[:30] else None
+        return f"{escape(value)} is {int(sum_[1]) - int(sum_[2]) if sum_ else 'no sum'}"
+
+    site.assert_judged_rightly(checks=[CODE, TEMPLATE, "sql_injection", "reflected_xss"])
+
+
+def test_code_without_output_is_proved_by_its_delay():
+    site = Site()
+
+    @site.route("x = 1", CODE)
+    def silent(value):
+        with contextlib.suppress(Exception):
+            exec(value, {})
+        return "Done"
+
+    site.assert_judged_rightly()
+
+
+def test_a_value_in_a_templates_source_is_told_from_a_variable():
+    templates = jinja2.Environment(autoescape=True)
+    scriptlets = jinja2.Environment("<%", "%>", "<%=", "%>")
+    site = Site()
+    site.add("source", lambda v: templates.from_string(f"Hi {v}").render(), "you", TEMPLATE)
+    site.add("escaped", lambda v: templates.from_string(escape(v)).render(), "you", TEMPLATE)
+    site.add("scriptlet", lambda v: scriptlets.from_string(f"Hi {v}").render(), "you", TEMPLATE)
+    site.add("variable", lambda v: templates.from_string("Hi {{ v }}").render(v=v), "you")
+
+    @site.route("you", TEMPLATE)
+    def chokes_on_the_mixture(value):
+        return templates.from_string(value.replace("<%", "{%")).render()
+
+    site.assert_judged_rightly()

@@ -1,0 +1,69 @@
+import itertools
+import random
+import re
+import time
+import zlib
+from html import escape
+
+from tests.injection import databases
+from tests.injection.sites import Site
+from tests.support.scanning import page
+
+SQL_ERROR = "You have an error in your SQL syntax; Bad search filter; not well-formed"
+WORDS = ["".join(letters) for letters in itertools.product("bdfgk", "aeiou", "lmnr")]
+
+
+def test_pages_that_complain_change_or_fail_by_themselves():
+    chance, turns, site = random.Random(1), itertools.count(), Site()
+    for name, respond in {
+        "always_an_error": lambda v: f"{SQL_ERROR} {escape(v)}",
+        "error_for_any_other": lambda v: "Shoes" if v == "7" else SQL_ERROR,
+        "error_for_any_sign": lambda v: "Shoes" if v.isalnum() else SQL_ERROR,
+        "fails_on_anything_odd": lambda v: str(int(v)),
+        "new_words": lambda v: " ".join(chance.sample(WORDS, 50)),
+        "one_of_two": lambda v: chance.choice(["Heads", "Tails"]),
+        "two_servers": lambda v: f"Served by {'ab'[next(turns) % 2]}",
+        "flaky": lambda v: page("Shoes", status=chance.choice([200, 200, 500])),
+        "token_and_clock": lambda v: f"{chance.getrandbits(128):x} {time.time()} {escape(v)}",
+        "length": lambda v: f"{len(v)} characters, {len(v.split(','))} tags",
+        "too_long": lambda v: "Too long" if len(v) > 51 else "Fine",
+        "slug": lambda v: re.sub(r"\W", "", v),
+        "checksum": lambda v: f"{zlib.crc32(v.encode()):x}",
+        "cut": lambda v: escape(v[:30]),
+        "keywords_blocked": lambda v: (
+            "Stop" if re.search(r"AND|NULLIF|\.\./", v) else v.isdigit() * "Ok"
+        ),
+        "search": lambda v: " ".join(
+            w for w in ("proc", "version", "node", "abs") if w in v.lower()
+        ),
+    }.items():
+        site.add(name, respond, "7")
+    site.assert_judged_rightly(depth="deep")
+
+
+def test_a_flaw_is_still_found_on_a_page_that_changes_at_every_load():
+    chance, site = random.Random(2), Site()
+    with databases.sqlite() as db:
+
+        @site.route("2", "sql_injection")
+        def noisy(value):
+            try:
+                rows = db.run(f"SELECT name FROM items WHERE id = {value}")
+            except db.error:
+                rows = []
+            return f"{chance.getrandbits(128):x} {chance.sample(WORDS, 50)} {rows}"
+
+        site.assert_judged_rightly()
+
+
+def test_slowness_that_does_not_track_the_request_is_no_finding():
+    chance, stalls, site = random.Random(3), itertools.count(), Site()
+
+    def after(seconds):
+        time.sleep(seconds)
+        return "Done"
+
+    site.add("erratic", lambda v: after(chance.uniform(0, 1.3)), "a")
+    site.add("stalls_once", lambda v: after(2 if next(stalls) == 3 else 0), "a")
+    site.add("tarpit", lambda v: after(0.9 if "|sleep" in v else 0), "a")
+    site.assert_judged_rightly(checks=["command_injection"])

@@ -1,0 +1,117 @@
+from html import escape
+
+import pytest
+
+from tests.injection import databases
+from tests.injection.sites import Site, summary_of
+from tests.support.scanning import page
+
+SQL = "sql_injection"
+PLACES = {
+    "number": ("SELECT name FROM items WHERE id = {}", "2"),
+    "quoted": ("SELECT name FROM items WHERE kind = '{}' AND hits >= 0", "fruit"),
+    "quoted_number": ("SELECT name FROM items WHERE id = '{}'", "2"),
+    "like": ("SELECT name FROM items WHERE (name LIKE '%{}%') ORDER BY id", "ppl"),
+    "order": ("SELECT name FROM items ORDER BY {} DESC", "name"),
+}
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql", "mariadb"])
+def db(request):
+    with getattr(databases, request.param)() as database:
+        database.name = request.param
+        yield database
+
+
+def listing(db, statement, on_error, bound=False):
+    def respond(value):
+        try:
+            rows = db.run(statement, value) if bound else db.run(statement.format(value))
+        except db.error as error:
+            if on_error == "shown":
+                return page(f"<pre>{escape(str(error))}</pre>", status=500)
+            if on_error == "hidden":
+                raise
+            rows = []
+        shown = "".join(f"<li>{escape(row[0])}" for row in rows) if isinstance(rows, list) else ""
+        return f"<h1>Results for {escape(value)}</h1><ul>{shown}</ul>"
+
+    return respond
+
+
+def test_shown_errors_are_found_at_quick_depth_and_type_errors_are_not(db):
+    site = Site()
+    for name, (statement, value) in PLACES.items():
+        site.add(name, listing(db, statement, "shown"), value, SQL)
+    bound = f"SELECT name FROM items WHERE id = {db.placeholder}"
+    site.add("bound", listing(db, bound, "shown", bound=True), "2")
+    result = site.assert_judged_rightly(depth="quick")
+    assert "error" in summary_of(result, "/quoted")
+
+
+def test_swallowed_errors_leave_conditions_to_prove_it(db):
+    site = Site()
+    for name, (statement, value) in PLACES.items():
+        site.add(name, listing(db, statement, "swallowed"), value, SQL)
+    bound = f"SELECT name FROM items WHERE kind = {db.placeholder}"
+    site.add("bound", listing(db, bound, "swallowed", bound=True), "fruit")
+    joined = listing(db, PLACES["quoted"][0], "swallowed")
+    site.add("escaped", lambda v: joined(v.replace("\\", "").replace("'", "''")), "fruit")
+    result = site.assert_judged_rightly()
+    assert "true and a false" in summary_of(result, "/number")
+
+
+def test_hidden_errors_prove_it_where_no_row_matches(db):
+    site = Site()
+    site.add("search", listing(db, PLACES["like"][0], "hidden"), "nothing", SQL)
+    site.add("insert", listing(db, "INSERT INTO visits VALUES ('{}', 1)", "hidden"), "me", SQL)
+    lowered = listing(db, "SELECT name FROM items WHERE kind = lower('{}')", "hidden")
+    site.add("function", lowered, "fruit", SQL)
+    quoted = listing(db, PLACES["quoted"][0], "hidden")
+    site.add("no_spaces", lambda v: quoted(v.replace(" ", "")), "fruit", SQL)
+    number = listing(db, PLACES["number"][0], "hidden")
+    site.add("quotes_escaped", lambda v: number(v.replace("'", "''")), "2", SQL)
+    site.add("cast", lambda v: number(str(int(v))), "2")
+    site.assert_judged_rightly(checks=[SQL, "xpath_injection", "ldap_injection"])
+
+
+def test_a_delay_proves_it_where_the_page_never_changes(db):
+    def blind(statement):
+        run = listing(db, statement, "swallowed")
+        return lambda value: run(value) and "Thank you"
+
+    site = Site()
+    # SQLite cannot wait, and a probe that kept it busy would not be harmless.
+    flaw = None if db.name == "sqlite" else SQL
+    site.add("blind", blind("SELECT name FROM items WHERE name = '{}'"), "nothing", flaw)
+    result = site.assert_judged_rightly(checks=[SQL])
+    assert not flaw or "wait" in summary_of(result, "/blind")
+
+
+def test_no_probe_of_any_check_widens_an_update(db):
+    reached = []
+
+    def counting(statement):
+        def respond(value):
+            # Some drivers run whatever stands before a `;` and drop the rest.
+            for sql in {statement.format(value), statement.format(value).partition(";")[0]}:
+                try:
+                    reached.append(
+                        (db.run(sql.replace("SLEEP", "ABS").replace("pg_sleep", "abs")), sql)
+                    )
+                except db.error:
+                    continue
+            return f"Saved {escape(value)}" if value.isalnum() else "Saved something odd"
+
+        return respond
+
+    site = Site()
+    update = "UPDATE items SET hits = hits + 1 WHERE "
+    site.add("a", counting(update + "kind = '{}' AND id = 1"), "fruit", method="POST")
+    site.add("b", counting(update + "hits >= {} AND id = 1"), "0", method="POST")
+    site.add("c", counting("UPDATE items SET hits = {} WHERE id = 1"), "5", method="POST")
+    site.add("d", counting("UPDATE items SET kind = '{}' WHERE id = 1"), "fruit", method="POST")
+    site.scan(depth="deep")
+    db.run("UPDATE items SET kind = 'fruit', hits = 0 WHERE id = 1")
+    assert any("NULLIF" in sql for _, sql in reached)
+    assert [sql for rows, sql in reached if rows > 1] == []
