@@ -1,0 +1,1 @@
+"""Who can see and change what: the evidence that the access checks share."""

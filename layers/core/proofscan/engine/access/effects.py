@@ -1,0 +1,78 @@
+"""One user's attempt to change an object, judged by what its owner sees afterwards."""
+
+from dataclasses import dataclass
+
+from proofscan.engine.access.content import Content, content_of, pieces_of, telling
+from proofscan.engine.answer import Answer
+from proofscan.engine.endpoint import Endpoint
+from proofscan.engine.errors import Skip
+from proofscan.engine.mutation import Structured, mutate
+from proofscan.engine.openapi.facts import Facts
+from proofscan.engine.openapi.making import Made, make, renewed, verbatim
+from proofscan.engine.openapi.outline import Pointer
+from proofscan.engine.openapi.records import accepted, identifier_in, records_in
+from proofscan.engine.parameters import Location, parameters_of
+from proofscan.engine.probes import SiteProbe
+from proofscan.engine.users import User
+
+
+@dataclass(frozen=True)
+class Attempt:
+    identifier: str
+    before: Answer
+    answer: Answer
+    after: Answer
+    # What the object showed before, and what it shows only now.
+    content: Content
+    added: Content
+    took_effect: bool
+
+
+async def attempt_change(probe: SiteProbe, endpoint: Endpoint, owner: User, actor: User) -> Attempt:
+    """`owner` creates an object for the purpose, and `actor` sends the operation at it."""
+    facts = Facts.of(endpoint)
+    template = endpoint if owner is User.FIRST else facts.twin
+    made = await make(probe, facts.makers[owner], owner) if owner in facts.makers else None
+    identifier = made.identifier(facts.identifier or "") if made else None
+    if template is None or made is None or identifier is None:
+        raise Skip(f"the {owner} user could not create an object to try it on")
+    window = made.aim(made.maker.reader) or made.maker.listing
+    if window is None:
+        raise Skip("the document has no operation that reads the object back")
+
+    async def look() -> tuple[Answer, Content]:
+        answer = await probe.fetch(window, user=owner)
+        if window is not made.maker.listing:
+            return answer, content_of(answer)
+        name, noun = facts.identifier or "", facts.noun
+        own = [
+            r
+            for r in records_in(answer.json())
+            if identifier_in(r.fields, name, noun) == identifier
+        ]
+        return answer, frozenset(piece for record in own[:1] for piece in pieces_of(record.fields))
+
+    (_, earlier), (before, content) = await look(), await look()
+    if not content:
+        raise Skip("the object that the scan created could not be read back")
+    answer = await probe.fetch(verbatim(aimed(renewed(template), facts, made)), user=actor)
+    after, now = await look() if accepted(answer) else (before, content)
+    restless = {piece.name for piece in earlier ^ content}
+    changed = {piece for piece in content ^ now if piece.name not in restless}
+    # A failing read shows nothing either, which is not the same as the object being gone.
+    took_effect = bool(changed) and (after.ok or after.status in (404, 410))
+    return Attempt(
+        str(identifier), before, answer, after, telling(content), now - content, took_effect
+    )
+
+
+def aimed(endpoint: Endpoint, facts: Facts, made: Made) -> Endpoint:
+    pointer = Pointer(facts.identifier or "", facts.noun)
+    identifier = made.identifier(pointer.name)
+    for point in parameters_of(endpoint):
+        in_body = point.location not in (Location.PATH, Location.HEADER, Location.COOKIE)
+        if point.name == pointer.name or (in_body and pointer.is_named_by(point.name)):
+            value = made.identifier(point.name) or identifier
+            typed = point.location is Location.JSON
+            endpoint = mutate(endpoint, point, Structured(value) if typed else str(value))
+    return endpoint

@@ -1,0 +1,1 @@
+"""OpenAPI documents: importing them, and turning their operations into endpoints."""

@@ -1,0 +1,84 @@
+"""From a file as someone saved it to JSON values within the limits."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from proofscan.engine.openapi.limits import MAX_BYTES, MAX_DEPTH, TOO_DEEP, TOO_LARGE, SpecError
+from proofscan.engine.openapi.nodes import text
+from proofscan.engine.openapi.yaml_reading import read_yaml
+
+_LOOKS_LIKE_JSON = re.compile(r'\s*(?:\[|\{\s*["}/])')
+_LOOKS_LIKE_MARKUP = re.compile(r"\s*<[!?a-zA-Z]")
+# Repeating one of these loses operations, so it is worth a warning.
+_OPERATION_KEY = re.compile(r"/.*|paths")
+
+
+def parse(content: bytes | str, warn: Callable[[str], None]) -> Any:
+    if len(content) > MAX_BYTES:
+        raise SpecError(TOO_LARGE)
+    source = (decode(content) if isinstance(content, bytes) else content).lstrip("\ufeff")
+    source = source.rstrip("\x00\x1a")
+    if not source.strip():
+        raise SpecError("the document is empty")
+    if "\x00" in source:
+        raise SpecError("this is a binary file, not a JSON or YAML document")
+    if _LOOKS_LIKE_MARKUP.match(source):
+        raise SpecError("this is an HTML or XML page; give the JSON or YAML document behind it")
+
+    def on_repeated_key(key: str) -> None:
+        if _OPERATION_KEY.fullmatch(key):
+            warn(f"The key {text(key)} is written twice; only the last one counts.")
+
+    if _LOOKS_LIKE_JSON.match(source):
+        return _read_json(source, on_repeated_key)
+    return read_yaml(source, on_repeated_key)
+
+
+def check_depth(root: Any) -> None:
+    """Names the first keys on the way down to what lies too deep."""
+    level: list[tuple[Any, tuple[str, ...]]] = [(root, ())] if isinstance(root, dict | list) else []
+    for depth in range(MAX_DEPTH):
+        level = [
+            (child, (*place, str(key)) if depth < 4 else place)
+            for node, place in level
+            for key, child in (node.items() if isinstance(node, dict) else enumerate(node))
+            if isinstance(child, dict | list)
+        ]
+    if level:
+        raise SpecError(f"{TOO_DEEP} (under {text('.'.join(level[0][1]))})")
+
+
+def decode(content: bytes) -> str:
+    encoding = json.detect_encoding(content)
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError as error:
+        if encoding.startswith("utf-8"):
+            return content.removeprefix(b"\xef\xbb\xbf").decode("cp1252", errors="replace")
+        raise SpecError(f"not valid {encoding.upper()} text (byte {error.start})") from None
+
+
+def _read_json(source: str, on_repeated_key: Callable[[str], None]) -> Any:
+    def build(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        built = dict(pairs)
+        if len(built) < len(pairs):
+            unseen = set(built)
+            for key, _ in pairs:
+                if key not in unseen:
+                    on_repeated_key(key)
+                unseen.discard(key)
+        return built
+
+    try:
+        root = json.loads(source, object_pairs_hook=build, parse_constant=str, strict=False)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise SpecError(f"not valid JSON: {error.msg} ({place})") from None
+    except RecursionError:
+        raise SpecError(TOO_DEEP) from None
+    except ValueError:
+        raise SpecError("not valid JSON: a number has thousands of digits") from None
+    check_depth(root)
+    return root

@@ -1,0 +1,56 @@
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from proofscan.model.request import ScanRequest, ScanSettings
+from proofscan.model.urls import HttpUrl
+
+
+def _require_document(settings: ScanSettings) -> None:
+    if settings.spec is None and not settings.spec_url:
+        raise ValueError("give the OpenAPI document as spec or spec_url")
+
+
+class ApiScanRequest(ScanRequest):
+    """A scan request in which `spec` or `spec_url` is required."""
+
+    @model_validator(mode="after")
+    def _has_document(self) -> Self:
+        _require_document(self)
+        return self
+
+
+class PreviewRequest(ScanSettings):
+    """The body of the scan to preview. Without a target, the document's own servers are shown."""
+
+    target: HttpUrl | None = None
+
+    @model_validator(mode="after")
+    def _has_document(self) -> Self:
+        _require_document(self)
+        return self
+
+
+class InputPreview(BaseModel):
+    name: str
+    location: Literal["path", "query", "querystring", "header", "cookie"]
+    required: bool
+
+
+class OperationPreview(BaseModel):
+    method: str
+    path: str = Field(description="As the document writes it.")
+    url: str = Field(description="Where it would be sent, with its `{placeholders}`.")
+    operation_id: str | None
+    summary: str | None
+    secured: bool = Field(description="The document requires authentication for it.")
+    parameters: list[InputPreview]
+    body_types: list[str]
+    skipped: str | None = Field(description="Why a scan would not send it, if it would not.")
+
+
+class Preview(BaseModel):
+    title: str
+    version: str = Field(description="The version of OpenAPI or Swagger that it is written in.")
+    operations: list[OperationPreview]
+    warnings: list[str]

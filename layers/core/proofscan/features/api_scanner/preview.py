@@ -1,0 +1,107 @@
+"""What a scan would make of a document. Nothing is requested but the document and its parts."""
+
+import asyncio
+
+from proofscan.engine.endpoint import SAFE_METHODS
+from proofscan.engine.openapi import intent, sources
+from proofscan.engine.openapi.operations import ApiDocument, Operation
+from proofscan.engine.openapi.outline import Outline
+from proofscan.engine.openapi.servers import Site
+from proofscan.engine.openapi.wire import Draft
+from proofscan.engine.traffic.scope import Scope
+from proofscan.engine.traffic.sender import READ_ONLY
+from proofscan.features.api_scanner.models import (
+    InputPreview,
+    OperationPreview,
+    Preview,
+    PreviewRequest,
+)
+from proofscan.features.identity.organizations import Organization, address_policy
+from proofscan.model.errors import InvalidInputError
+from proofscan.model.urls import origin_of
+from proofscan.net.client import HttpClient
+from proofscan.net.errors import AddressRefusedError
+from proofscan.net.messages import Request, Response
+from proofscan.net.tls import TlsOptions
+
+# The gateway ends a buffered answer at 29 seconds.
+_FETCHING_SECONDS = 22
+
+
+def preview(org: Organization, request: PreviewRequest) -> Preview:
+    document = asyncio.run(_load(org, request))
+    outline = Outline(document.operations)
+    scope = (
+        Scope(request.target, request.extra_origins, request.exclude) if request.target else None
+    )
+    return Preview(
+        title=document.title,
+        version=document.version,
+        operations=[
+            _describe(each, _why_skipped(each, outline, scope, read_only=request.read_only))
+            for each in document.operations
+        ],
+        warnings=document.warnings,
+    )
+
+
+async def _load(org: Organization, request: PreviewRequest) -> ApiDocument:
+    site = Site(request.target, tuple(request.extra_origins))
+    if request.spec is not None:
+        return await sources.from_inline(request.spec, site)
+    first_url = request.spec_url or ""
+    in_scope = {str(origin_of(url)) for url in (request.target or first_url, *site.extra_origins)}
+    tls = TlsOptions(request.verify_tls, request.ca_certificate)
+
+    async def fetch(url: str, most: int) -> Response:
+        headers = _credentials(request) if str(origin_of(url)) in in_scope else ()
+        try:
+            return await client.send(Request("GET", url, headers), max_bytes=most)
+        except AddressRefusedError as error:
+            raise InvalidInputError("spec_url", str(error), code="address_refused") from None
+
+    try:
+        async with HttpClient(address_policy(org), tls) as client:
+            return await asyncio.wait_for(
+                sources.from_url(first_url, site, fetch), _FETCHING_SECONDS
+            )
+    except TimeoutError:
+        cause = f"the document and its parts took more than {_FETCHING_SECONDS} seconds to fetch"
+        raise InvalidInputError("spec_url", cause, code="invalid_spec") from None
+
+
+def _credentials(request: PreviewRequest) -> tuple[tuple[str, str], ...]:
+    """Those that need no login, which would be a request to the target."""
+    headers, auth = dict(request.headers), request.auth
+    if auth and auth.token:
+        headers["Authorization"] = auth.token if " " in auth.token else f"Bearer {auth.token}"
+    elif auth and auth.header_name and auth.header_value:
+        headers[auth.header_name] = auth.header_value
+    return tuple(headers.items())
+
+
+def _why_skipped(
+    operation: Operation, outline: Outline, scope: Scope | None, *, read_only: bool
+) -> str | None:
+    if scope and (reason := scope.refusal(operation.origin + Draft(operation).path())):
+        return reason
+    if read_only and operation.method not in SAFE_METHODS:
+        return READ_ONLY
+    return intent.never_sent(operation) or outline.lacks_own_object(operation)
+
+
+def _describe(operation: Operation, skipped: str | None) -> OperationPreview:
+    return OperationPreview(
+        method=operation.method,
+        path=operation.path,
+        url=operation.origin + operation.route,
+        operation_id=operation.operation_id or None,
+        summary=operation.summary or None,
+        secured=operation.secured,
+        parameters=[
+            InputPreview(name=each.name, location=each.place, required=each.required)
+            for each in operation.parameters
+        ],
+        body_types=[body.media_type for body in operation.bodies],
+        skipped=skipped,
+    )

@@ -1,0 +1,36 @@
+from typing import Annotated
+
+from fastapi import APIRouter
+
+from proofscan.features.api_scanner.models import ApiScanRequest, Preview, PreviewRequest
+from proofscan.features.identity.access import requires
+from proofscan.features.identity.caller import Caller, KeyScope
+from proofscan.features.identity.plans import Feature
+from proofscan.features.scans.idempotency import IdempotencyKey, idempotent
+from proofscan.features.scans.models import Launch, Source, StartedScan
+from proofscan.features.scans.start import start_scan
+from proofscan.model.vocabulary import Role
+
+router = APIRouter(prefix="/api-scanner", tags=["api-scanner"])
+
+ApiScanRunner = Annotated[
+    Caller, requires(Role.MEMBER, scopes=(KeyScope.SCANS_RUN,), feature=Feature.API_SCANS)
+]
+
+
+@router.post("/scans", status_code=202)
+def start_api_scan(
+    caller: ApiScanRunner, request: ApiScanRequest, key: IdempotencyKey = None
+) -> StartedScan:
+    """Start a scan of the operations of an OpenAPI document. Follow it under `/security/scans`."""
+    launch = idempotent(Launch.by(caller, Source.API_SCANNER), caller.org_id, key, request)
+    return StartedScan.of(start_scan(caller.org, request, launch))
+
+
+@router.post("/preview")
+def preview_document(caller: ApiScanRunner, request: PreviewRequest) -> Preview:
+    """List a document's operations and warnings. It sends no probe and takes no quota."""
+    # The parsers and the HTTP client would slow every cold start of the API.
+    from proofscan.features.api_scanner.preview import preview
+
+    return preview(caller.org, request)
