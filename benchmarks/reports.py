@@ -145,7 +145,7 @@ def measure_dashboard() -> bool:
         service.account.interceptors.adding(count),
         httpx.Client(base_url=f"{service.url}/api/v1", timeout=60) as client,
     ):
-        org = create_organization("Benchmark", Plan.ENTERPRISE, **login)
+        org = create_organization("Benchmark", Plan.PRO, login["email"], login["password"])
         token = client.post("/auth/login", json=login).json()["token"]
         client.headers["Authorization"] = f"Bearer {token}"
         made = []
@@ -158,8 +158,8 @@ def measure_dashboard() -> bool:
             client.get("/dashboard/trends").raise_for_status()
             made.append(list(calls))
             print(
-                f"Dashboard at {shown['scans']['total']} scans, {shown['total_open']} findings: "
-                f"{for_summary} DynamoDB calls for the summary, {len(calls) - for_summary} for trends"
+                f"Dashboard at {shown['scans']['total']} scans, {shown['total_open']} findings. "
+                f"DynamoDB calls: summary {for_summary}, trends {len(calls) - for_summary}"
             )
     return made[0] == made[1]
 

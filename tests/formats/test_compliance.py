@@ -34,18 +34,24 @@ def test_every_check_bears_on_a_control_of_each_general_framework():
         for framework in frameworks()
         if framework.id != "owasp-api-2023"
         for check in check_infos()
-        if not any(check.cwe in control.cwes for control in framework.controls)
+        if not any(control.concerns(check.id, check.cwe) for control in framework.controls)
     ]
     assert not unmapped, "give each CWE a line in engine/compliance.toml"
 
 
 def test_the_mapping_names_only_what_exists():
     every = [control for framework in frameworks() for control in framework.controls]
-    tags = set().union(*mapping().weaknesses.values())
+    tags = set().union(*mapping().weaknesses.values(), *mapping().checks.values())
     kinds = set().union(*(control.kinds for control in every))
     assert tags - {control.id for control in every} == kinds - {TESTING}
     for control in every:
-        assert bool(control.unseen) != bool(control.cwes or TESTING in control.kinds), control.id
+        assert bool(control.unseen) != bool(control.kinds or control.id in tags), control.id
+    assert set(mapping().checks) <= {check.id for check in check_infos()}
+
+
+def test_checks_that_share_a_broad_cwe_may_bear_on_different_controls():
+    assert controls(finding(check_id="secret_fields", cwe=200))["API3:2023"].state == "issues_found"
+    assert controls(finding(check_id="debug_console", cwe=200))["API3:2023"].state == "not_assessed"
 
 
 def test_a_finding_marks_its_controls_and_is_linked():

@@ -131,6 +131,7 @@ def test_the_terminal_takes_no_orders_from_a_target():
     shown = on_terminal(full_of("::error::x [bold]y[/z] :smile: ##[group] ##vso[task]"), width=40)
     assert "[bold]y[/z]" in shown
     assert ":smile:" in shown
+    assert "::1 DBD::Pg" in on_terminal(full_of("::1 DBD::Pg"))
     assert not re.search(r"(?m)^\s*::|##(vso)?\[", shown)
 
 
@@ -167,3 +168,11 @@ def test_the_pdf_library_is_loaded_only_for_a_pdf():
         "print(list({'reportlab', 'jinja2', 'proofscan.engine'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("kind", ["html", "markdown", "pdf"])
+def test_a_document_names_what_was_not_tested(kind):
+    covered = coverage(xss="ran", csrf="skipped", tls="skipped", sql="partial")
+    seen = what_a_reader_sees(report(covered=covered), kind)
+    for expected in ("1 of 2 routes", "GET /logout", "2 checks: csrf, tls", "1 check: sql"):
+        assert expected in seen

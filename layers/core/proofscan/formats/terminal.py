@@ -1,5 +1,6 @@
 """The summary that `scan` and `ci` print when no format is asked for."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from proofscan.formats import wording
-from proofscan.formats.text import one_line, shortened
+from proofscan.formats.text import escape_code, one_line, shortened
 from proofscan.model.finding import Finding
 from proofscan.model.report import Report
 from proofscan.model.vocabulary import Severity, Verdict
@@ -21,6 +22,8 @@ SEVERITY_STYLES = {
     Severity.LOW: "bold blue",
     Severity.INFO: "bold dim",
 }
+# A CI runner obeys `::name` at the start of a line, and `##[` or `##vso[` anywhere in one.
+_RUNNER_COMMAND = re.compile(r"(?<!\S):(?=:[a-z])|#(?=(?:vso)?\[)", re.IGNORECASE)
 _INDENT = 10
 _GAPS_SHOWN = 5
 _MINOR_PLACES_SHOWN = 3
@@ -28,11 +31,7 @@ _MINOR_PLACES_SHOWN = 3
 
 def plain(text: str) -> str:
     """One line with no control codes. Print it as `rich.text.Text`, or it is read as markup."""
-    # A CI runner obeys a line that starts with `::`, and `##[` or `##vso[` anywhere in one.
-    defused = one_line(text).replace("##[", "#\\x23[").replace("##vso[", "#\\x23vso[")
-    return " ".join(
-        "\\x3a" + word[1:] if word.startswith("::") else word for word in defused.split(" ")
-    )
+    return _RUNNER_COMMAND.sub(lambda match: escape_code(match[0]), one_line(text))
 
 
 def print_summary(report: Report, console: Console) -> None:

@@ -3,7 +3,7 @@
 What comes back still holds the target's text: each format escapes it in its own way.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
@@ -83,8 +83,10 @@ def place(finding: FindingSummary) -> str:
     route = f"{finding.method} {finding.route}"
     if finding.parameter is None:
         return route
-    kind = f"{finding.location} parameter" if finding.location else "parameter"
-    return f"{route}, {kind} {finding.parameter}"
+    if finding.location is None:
+        # The name of a header, cookie or field that was seen rather than sent.
+        return f"{route} ({finding.parameter})"
+    return f"{route}, {finding.location} parameter {finding.parameter}"
 
 
 def standing(finding: FindingSummary) -> list[str]:
@@ -158,9 +160,13 @@ def untested_subjects(coverage: Coverage) -> Iterator[Gap]:
 
 
 def gaps(coverage: Coverage) -> list[Gap]:
+    """Routes and parameters, then checks: those left out for one reason share an entry."""
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for check in coverage.checks:
+        if check.status != "ran":
+            alike[check.status, check.reason or ""].append(check.check_id)
     checks = [
-        Gap(f"Check {check.check_id}", check.status, check.reason or "")
-        for check in coverage.checks
-        if check.status != "ran"
+        Gap(f"{counted(len(names), 'check')}: {', '.join(names)}", *why)
+        for why, names in alike.items()
     ]
     return [*untested_subjects(coverage), *checks]

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from proofscan.features.findings.models import FindingSource, TrackedFinding
 from proofscan.model.finding import AttackChain
-from proofscan.model.ids import derived_id
 
 
 class JoinedChain(AttackChain):
@@ -37,7 +36,7 @@ def joined_chains(unfixed: Sequence[TrackedFinding]) -> list[JoinedChain]:
             parts = [by_id[finding_id] for finding_id in chain.finding_ids]
             joined.append(
                 JoinedChain(
-                    **dict(chain) | {"id": derived_id("chn", origin, chain.id)},
+                    **dict(chain),
                     origin=origin,
                     projects=sorted({part.project for part in parts}),
                     sources=sorted({source for part in parts for source in part.sources}),

@@ -3,6 +3,7 @@ from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Query
 
+from proofscan.features.asm.unscanned import UnscannedAsset, unscanned_assets
 from proofscan.features.identity.access import requires
 from proofscan.features.identity.caller import Caller, KeyScope
 from proofscan.features.identity.plans import Feature
@@ -64,3 +65,9 @@ def chains(caller: Reader, paging: Paged) -> Page[JoinedChain]:
 def what_to_fix_first(caller: Reader, paging: Paged) -> Page[Priority]:
     """Open, confirmed findings by severity, then by how many chains each fix breaks."""
     return _page(fix_first(unfixed_findings(caller.org_id)), paging)
+
+
+@router.get("/unscanned-assets")
+def never_scanned(caller: Reader, paging: Paged) -> Page[UnscannedAsset]:
+    """Origins that a monitor has found and no completed scan has covered, the oldest first."""
+    return _page(unscanned_assets(caller.org_id), paging)

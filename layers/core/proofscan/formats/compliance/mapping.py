@@ -25,10 +25,9 @@ class Control(BaseModel, frozen=True, extra="forbid"):
     unseen: str | None = None
     partly: bool = False
 
-    @property
-    def cwes(self) -> set[int]:
-        names = self.kinds | {self.id}
-        return {cwe for cwe, tags in mapping().weaknesses.items() if tags & names}
+    def concerns(self, check_id: str, cwe: int) -> bool:
+        tags = _tags_of(check_id, cwe)
+        return self.id in tags or not self.kinds.isdisjoint(tags)
 
 
 class Framework(BaseModel, frozen=True, extra="forbid"):
@@ -40,6 +39,7 @@ class Framework(BaseModel, frozen=True, extra="forbid"):
 
 class ComplianceMapping(BaseModel, frozen=True, extra="forbid"):
     weaknesses: dict[int, frozenset[str]]
+    checks: dict[str, frozenset[str]]
     frameworks: tuple[Framework, ...]
 
 
@@ -47,6 +47,11 @@ class ComplianceMapping(BaseModel, frozen=True, extra="forbid"):
 def mapping() -> ComplianceMapping:
     text = (files("proofscan") / "engine/compliance.toml").read_text(encoding="utf-8")
     return ComplianceMapping.model_validate(tomllib.loads(text))
+
+
+@cache
+def _tags_of(check_id: str, cwe: int) -> frozenset[str]:
+    return mapping().weaknesses.get(cwe, frozenset()) | mapping().checks.get(check_id, frozenset())
 
 
 def frameworks(chosen: str | None = None) -> list[Framework]:

@@ -97,11 +97,10 @@ def _control(
     evidence: Evidence,
     catalog: Sequence[CheckInfo],
 ) -> ControlPosture:
-    cwes = control.cwes
-    checks = {check.id for check in catalog if check.cwe in cwes}
+    checks = {check.id for check in catalog if control.concerns(check.id, check.cwe)}
     runs = [[each for each in scan if each.check_id in checks] for scan in evidence.completed_scans]
     ran = {each.check_id for scan in runs for each in scan if each.status == "ran"}
-    related = [finding for finding in findings if finding.cwe in cwes]
+    related = [each for each in findings if control.concerns(each.check_id, each.cwe)]
     confirmed = [finding for finding in related if finding.confirmed]
     if confirmed:
         state, reason = ControlState.ISSUES_FOUND, _issues(confirmed)

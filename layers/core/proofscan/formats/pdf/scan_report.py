@@ -41,12 +41,12 @@ def _cover(report: Report) -> Iterator[Flowable]:
     colour = GOOD if report.verdict is Verdict.PASS else BAD
     verdict = [
         paragraph("VERDICT", CELL_QUIET),
-        paragraph(report.verdict.title(), text_style(STRONG, 26, colour)),
+        paragraph(report.verdict.title(), text_style(STRONG, 26, colour, after=8)),
         paragraph(wording.verdict_reason(report), CELL),
     ]
     risk = [
         paragraph("RISK SCORE", CELL_QUIET),
-        paragraph(str(report.risk_score), text_style(STRONG, 26)),
+        paragraph(str(report.risk_score), text_style(STRONG, 26, after=8)),
         paragraph("out of 100, from confirmed findings and chains", CELL),
     ]
     chart = [paragraph("FINDINGS BY SEVERITY", CELL_QUIET), BarChart.of(report.totals, WIDTH - 310)]

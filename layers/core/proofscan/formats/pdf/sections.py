@@ -77,7 +77,7 @@ def coverage(report: Report) -> Iterator[Flowable]:
     if gaps:
         rows = (
             [
-                paragraph(gap.subject, CELL_MONO, limit=LONGEST_CELL),
+                paragraph(gap.subject, CELL_MONO, limit=3 * LONGEST_CELL),
                 paragraph(gap.status, CELL),
                 paragraph(gap.reason, CELL, limit=LONGEST_CELL),
             ]
