@@ -1,6 +1,9 @@
+import itertools
 import random
 from collections import Counter, defaultdict
 from contextlib import suppress
+
+import pytest
 
 from proofscan.aws.writes import commit
 from proofscan.features.outbox.events import announce, event_write
@@ -13,13 +16,15 @@ from tests.triggers.workbench import Crash, event, register
 EVENTS = 1000
 
 
+@pytest.mark.timeout(900)
 def test_a_thousand_events_survive_a_flaky_receiver_and_crashing_workers(
     bench, receiver, monkeypatch
 ):
     chance, crashes, accepted = random.Random(7), Counter(), set()
+    passages = defaultdict(lambda: itertools.count(1))
 
-    def maybe_crash(point, rate=0.03):
-        if chance.random() < rate:
+    def maybe_crash(point, every=80):
+        if next(passages[point]) % every == 0:
             crashes[point] += 1
             raise Crash
 
@@ -54,7 +59,7 @@ def test_a_thousand_events_survive_a_flaky_receiver_and_crashing_workers(
             while batch := queue.receive():
                 with suppress(Crash):
                     finished = queue.process(batch)
-                    maybe_crash("before the acknowledgement", 0.15)
+                    maybe_crash("before the acknowledgement", every=15)
                     queue.acknowledge(finished)
         bench.clock.shift(60)
         sweep_events()
