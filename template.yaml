@@ -108,6 +108,8 @@ Resources:
     Properties:
       CodeUri: functions/api
       Role: !GetAtt ApiRole.Arn
+      # One whole vCPU, for password hashes and large PDFs.
+      MemorySize: 1769
       Timeout: 29
       Events:
         Root: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /}}

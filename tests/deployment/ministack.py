@@ -29,6 +29,7 @@ def running_ministack(folder):
         IOT_MTLS_ENABLED="0",
         SFTP_ENABLED="0",
         AUTH="true",
+        LAMBDA_ACCOUNT_CONCURRENCY=1000,
         TMPDIR=folder,
         STATE_DIR=folder / "state",
         S3_DATA_DIR=folder / "s3",

@@ -1,8 +1,11 @@
 """Runs the deployment tools with none of the user's AWS or Proofscan settings."""
 
+import json
 import os
 import subprocess
+import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tests.support.programs import require_program
 
@@ -38,3 +41,10 @@ def run(*command, cwd=ROOT, expect=0, stdin=None, **variables):
     )
     assert done.returncode == expect, f"{done.stdout[-4000:]}\n{done.stderr[-4000:]}"
     return done
+
+
+def sam(*arguments, **variables):
+    with TemporaryDirectory() as settings:
+        # Otherwise it asks the internet whether it is out of date.
+        Path(settings, "metadata.json").write_text(json.dumps({"lastVersionCheck": time.time()}))
+        return run(tool("sam", "sam"), *arguments, **variables | {"__SAM_CLI_APP_DIR": settings})

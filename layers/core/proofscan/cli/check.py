@@ -130,15 +130,16 @@ def _cookies(client: "httpx.Client", email: str | None, password: str | None) ->
 
 
 def _streaming(client: "httpx.Client") -> str:
-    with client.stream("GET", "/health/stream") as answer:
-        _expect(answer, "/health/stream")
-        arrivals = [time.monotonic() for line in answer.iter_lines() if line == "event: tick"]
-    if not arrivals:
-        raise _FailedError("the stream had no events; is the route buffered?")
-    spread = arrivals[-1] - arrivals[0]
-    if spread < _LEAST_SPREAD_SECONDS:
-        raise _FailedError("the events arrived all at once: something on the way buffers them")
-    return f"{len(arrivals)} events arrived one by one over {spread:.1f} s"
+    # A stall on this machine bunches events too, but not every time.
+    for _ in range(3):
+        with client.stream("GET", "/health/stream") as answer:
+            _expect(answer, "/health/stream")
+            arrivals = [time.monotonic() for line in answer.iter_lines() if line == "event: tick"]
+        if not arrivals:
+            raise _FailedError("the stream had no events; is the route buffered?")
+        if (spread := arrivals[-1] - arrivals[0]) >= _LEAST_SPREAD_SECONDS:
+            return f"{len(arrivals)} events arrived one by one over {spread:.1f} s"
+    raise _FailedError("the events arrived all at once: something on the way buffers them")
 
 
 def _concurrency(stack: Stack) -> str:

@@ -45,7 +45,7 @@ def _greet(service: "LocalService") -> None:
     if any_organization():
         login = [f"Lost a password? proofscan admin reset-password --data-dir {folder} --email ..."]
     else:
-        password = secrets.token_urlsafe(18)
+        password = secrets.token_hex(12)
         create_organization("Local", Plan.ENTERPRISE, _FIRST_ADMIN, password)
         login = [
             "Created an enterprise organization. Its admin's password is shown only this once.",

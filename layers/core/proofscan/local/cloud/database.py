@@ -36,11 +36,12 @@ class Database:
         try:
             ((stored_format,),) = self.read("PRAGMA user_version")
             if stored_format > _FORMAT:
-                raise InvalidInputError("--data-dir", f"{path} was written by a newer Proofscan")
+                raise sqlite3.DatabaseError("it was written by a newer Proofscan")
             self._connection.executescript(
                 f"PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; {_SCHEMA}"
             )
         except sqlite3.DatabaseError as error:
+            self.close()
             raise InvalidInputError("--data-dir", f"{path} cannot be opened: {error}") from None
 
     def read(self, statement: str, *values: Any) -> list[Any]:
