@@ -22,16 +22,19 @@ class FurnishedTenant:
             str(scope): self._create(f"{self.org}/api-keys", name=scope, scopes=[scope])["key"]
             for scope in KeyScope
         }
+        self._sessions = {role: self._new_session(role) for role in self._users}
         provider.connect(tenant).raise_for_status()
 
     @property
     def callers(self):
         return [*self._users, *self._keys]
 
-    def credentials(self, caller):
-        """A new session each time, since one of the routes is logout."""
+    def credentials(self, caller, route=""):
         if caller in self._keys:
             return {"X-Service-Key": self._keys[caller]}
+        return self._new_session(caller) if route.endswith("/logout") else self._sessions[caller]
+
+    def _new_session(self, caller):
         org = get_organization(self.tenant.org_id)
         grant, write = begin_session(org, find_user(org.id, self._users[caller]), LoginMethod.SSO)
         commit(write)
@@ -79,6 +82,9 @@ class FurnishedTenant:
     def make_playbook_id(self):
         return self._create("/security/playbooks", name="Nightly", target=self.site, **SMALL)["id"]
 
+    def make_monitor_id(self):
+        return self._create("/asm/monitors", target=self.site, paused=True)["id"]
+
     def make_webhook_id(self):
         return self._create("/triggers/webhooks", url=f"{self.site}/hook", events=[])["id"]
 
@@ -90,7 +96,7 @@ class FurnishedTenant:
 
     def make_rule_id(self):
         then = [{"type": "webhook", "webhook_id": self["webhook_id"]}]
-        return self._create("/triggers/rules", name="Tell", when="scan.completed", then=then)["id"]
+        return self._create("/triggers/rules", name="Tell", when="scan.finished", then=then)["id"]
 
     def _create(self, path, **body):
         answer = self.tenant.client.post(path, json=body or None)

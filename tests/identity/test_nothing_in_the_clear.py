@@ -64,9 +64,15 @@ def test_no_secret_is_stored_or_logged_in_the_clear(
         tenant = make_tenant()
         secrets = use_accounts(client, tenant, provider) + use_scans(tenant, shop)
 
+    # The events of these two functions are the caller's own HTTP requests.
+    sent = [
+        call.parameters
+        for call in calls
+        if call.parameters.get("FunctionName") not in ("api", "stream")
+    ]
     places = {
         # What was written and has been deleted since, such as checkpoints, counts too.
-        "calls to AWS": repr([call.parameters for call in calls]).encode(),
+        "calls to AWS": repr(sent).encode(),
         "the data folder": b"".join(
             file.read_bytes() for file in service.data_dir.rglob("*") if file.is_file()
         ),

@@ -1,6 +1,5 @@
 from collections import ChainMap, defaultdict
 
-import httpx
 import pytest
 from aiohttp import web
 
@@ -37,7 +36,12 @@ def ask(service, client):
         method, path = route.split()
         access = TABLE[route]
         url = f"{service.url}{path}?{access.query}".format_map(ids)
-        body = {"no such field": 1} if access.answer == 422 else access.body
+        body = access.body and {
+            name: value.format_map(ids) if isinstance(value, str) else value
+            for name, value in access.body.items()
+        }
+        if access.answer == 422:
+            body = {"no such field": 1}
         client.cookies.clear()
         return client.request(method, url, json=body, headers=headers)
 
@@ -62,8 +66,8 @@ def described(route, caller, response):
     return f"{route} as {caller}: {response.status_code} {response.text[:120]}"
 
 
-def test_every_route_is_in_the_table(service):
-    paths = httpx.get(f"{service.url}/api/openapi.json").json()["paths"]
+def test_every_route_is_in_the_table(service, client):
+    paths = client.get(f"{service.url}/api/openapi.json").json()["paths"]
 
     routes = {
         f"{method.upper()} {path}": item[method] for path, item in paths.items() for method in item
@@ -85,12 +89,14 @@ def test_every_caller_of_the_organization_on_every_route(furnished, ask):
     surprises = []
     for route in in_walking_order(TABLE):
         for caller in ("anonymous", *furnished.callers):
-            headers = {} if caller == "anonymous" else furnished.credentials(caller)
+            headers = {} if caller == "anonymous" else furnished.credentials(caller, route)
             response = ask(route, furnished, headers)
             if not as_expected(response, TABLE[route], caller):
                 surprises.append(described(route, caller, response))
             if route.startswith("DELETE") and response.is_success:
                 furnished.replace_deleted(route)
+            if response.status_code == 202:
+                cancel_all(furnished.tenant.org_id)
 
     assert surprises == []
 
@@ -104,7 +110,7 @@ def test_an_outsider_finds_nothing_on_any_route(furnished, ask, make_tenant):
         nested = "{org_id}" in route and route.count("{") > 1
         for caller in access.who - {"viewer", "member"}:
             for ids in (furnished, under_their_own) if nested else (furnished,):
-                response = ask(route, ids, outsider.credentials(caller))
+                response = ask(route, ids, outsider.credentials(caller, route))
                 if "{" in route:
                     fine = response.status_code == 404
                 else:
@@ -143,7 +149,7 @@ def test_plans_and_suspension_on_every_route(tenant, provider, ask, state):
         expected = dict.fromkeys(beyond, "plan_required")
 
     answers = {
-        route: ask(route, ids, org.credentials(min(access.who)))
+        route: ask(route, ids, org.credentials(min(access.who), route))
         for route, access in GUARDED.items()
     }
 

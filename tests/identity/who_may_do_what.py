@@ -27,6 +27,7 @@ SCAN = "/api/v1/security/scans/{scan_id}"
 FINDING = "/api/v1/security/findings/{finding_id}"
 PLAYBOOK = "/api/v1/security/playbooks/{playbook_id}"
 REPORT = "/api/v1/reports/{scan_id}"
+MONITOR = "/api/v1/asm/monitors/{monitor_id}"
 WEBHOOK = "/api/v1/triggers/webhooks/{webhook_id}"
 RULE = "/api/v1/triggers/rules/{rule_id}"
 
@@ -70,14 +71,16 @@ TABLE = {
     "POST /api/v1/pentest/scan-stream": Access(MEMBER, answer=422),
     "POST /api/v1/webhook/scan": Access(RUN_KEY, "pro", answer=422),
     "POST /api/v1/security/scans": Access(MEMBER | RUN_KEY, answer=422),
-    "GET /api/v1/security/scans": Access(VIEWER | SCANS_KEY | RUN_KEY),
+    "GET /api/v1/security/scans": Access(VIEWER | SCANS_KEY),
     f"GET {SCAN}": Access(VIEWER | SCANS_KEY | RUN_KEY),
     f"GET {SCAN}/events": Access(VIEWER | SCANS_KEY | RUN_KEY),
     f"GET {SCAN}/findings": Access(VIEWER | SCANS_KEY | RUN_KEY),
     f"POST {SCAN}/cancel": Access(MEMBER | RUN_KEY),
     f"POST {SCAN}/rerun": Access(MEMBER | RUN_KEY),
-    f"DELETE {SCAN}": Access(ADMIN),
+    f"DELETE {SCAN}": Access(MEMBER),
     "GET /api/v1/security/checks": Access(VIEWER | SCANS_KEY | RUN_KEY),
+    "POST /api/v1/api-scanner/scans": Access(MEMBER | RUN_KEY, "pro", answer=422),
+    "POST /api/v1/api-scanner/preview": Access(MEMBER | RUN_KEY, "pro", answer=422),
     # findings
     "GET /api/v1/security/findings": Access(VIEWER | SCANS_KEY),
     f"GET {FINDING}": Access(VIEWER | SCANS_KEY),
@@ -104,6 +107,16 @@ TABLE = {
     "GET /api/v1/intelligence/fix-first": Access(VIEWER | REPORTS_KEY),
     "GET /api/v1/dashboard/summary": Access(VIEWER | REPORTS_KEY),
     "GET /api/v1/dashboard/trends": Access(VIEWER | REPORTS_KEY),
+    # attack surface
+    "GET /api/v1/asm/monitors": Access(VIEWER, "pro"),
+    "POST /api/v1/asm/monitors": Access(MEMBER, "pro", answer=422),
+    f"GET {MONITOR}": Access(VIEWER, "pro"),
+    f"GET {MONITOR}/runs": Access(VIEWER, "pro"),
+    f"PATCH {MONITOR}": Access(MEMBER, "pro", {"interval_minutes": 60}),
+    f"DELETE {MONITOR}": Access(MEMBER, "pro"),
+    f"POST {MONITOR}/run": Access(MEMBER, "pro"),
+    "GET /api/v1/asm/assets": Access(VIEWER, "pro"),
+    "GET /api/v1/asm/changes": Access(VIEWER, "pro"),
     # triggers
     "GET /api/v1/triggers/ci-gate": Access(VIEWER, "pro"),
     "PUT /api/v1/triggers/ci-gate": Access(ADMIN, "pro", answer=422),
@@ -120,10 +133,10 @@ TABLE = {
     f"POST {WEBHOOK}/deliveries/{{delivery_id}}/replay": Access(ADMIN, "pro"),
     "GET /api/v1/triggers/rules": Access(VIEWER, "pro"),
     "POST /api/v1/triggers/rules": Access(ADMIN, "pro", answer=422),
-    "POST /api/v1/triggers/rules/dry-run": Access(ADMIN, "pro", answer=422),
+    "POST /api/v1/triggers/rules/dry-run": Access(VIEWER, "pro", answer=422),
     f"GET {RULE}": Access(VIEWER, "pro"),
     f"GET {RULE}/firings": Access(VIEWER, "pro"),
     f"PATCH {RULE}": Access(ADMIN, "pro", {"enabled": False}),
     f"DELETE {RULE}": Access(ADMIN, "pro"),
-    f"POST {RULE}/dry-run": Access(ADMIN, "pro", {}),
+    f"POST {RULE}/dry-run": Access(VIEWER, "pro", {"scan_id": "{scan_id}"}),
 }

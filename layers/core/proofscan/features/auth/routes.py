@@ -14,7 +14,7 @@ from proofscan.features.auth.models import (
     RefreshRequest,
     Success,
 )
-from proofscan.features.identity.access import OwnSession, access_token_of, user_schemes
+from proofscan.features.identity.access import OwnSession, access_token_of, refuse_key, user_schemes
 from proofscan.features.identity.organizations import get_organization
 from proofscan.features.identity.plans import features_of
 from proofscan.features.identity.refusals import failing_closed, not_authenticated
@@ -29,6 +29,7 @@ router = APIRouter(prefix="/auth", tags=["auth"])
 @router.post("/login")
 def log_in(body: LoginRequest, request: Request, response: Response) -> LoginAnswer:
     """Gives an access token (2 hours) and a refresh token (7 days), also as cookies."""
+    refuse_key(request)
     with failing_closed():
         require_own_origin(request)
         grant = login.log_in(body.email, body.password, client_address(request), body.org_id)
@@ -48,6 +49,7 @@ def refresh(
 @router.post("/logout", dependencies=[Depends(user_schemes)])
 def log_out(request: Request, response: Response) -> Success:
     """Revokes every token of this session and clears the cookies."""
+    refuse_key(request)
     with failing_closed():
         if (token := access_token_of(request)) is not None:
             login.log_out(standing_of_token(token))

@@ -85,6 +85,13 @@ def access_token_of(request: Request) -> str | None:
     return None
 
 
+def refuse_key(request: Request) -> None:
+    """For a route that acts on a user's own session."""
+    if key := _key_of(request):
+        with refusals.failing_closed():
+            _require_scope(caller_of_key(key), ())
+
+
 def page_caller(request: Request) -> Caller | None:
     """The user behind a request for a page, if any. Their organization may be suspended."""
     try:
@@ -103,17 +110,19 @@ def _session_of(request: Request) -> Standing:
 
 
 def _own_session(request: Request, _schemes: Annotated[None, Depends(user_schemes)]) -> Standing:
-    if request.headers.get(KEY_HEADER) and not request.headers.get("authorization"):
-        with refusals.failing_closed():
-            _require_scope(_authenticate(request, keys_only=True), ())
+    refuse_key(request)
     standing = _session_of(request)
     require_active(standing.org)
     return standing
 
 
+def _key_of(request: Request, *, keys_only: bool = False) -> str:
+    outranked = request.headers.get("authorization") and not keys_only
+    return "" if outranked else request.headers.get(KEY_HEADER, "").strip()
+
+
 def _authenticate(request: Request, *, keys_only: bool) -> Caller:
-    key = request.headers.get(KEY_HEADER, "").strip()
-    if key and (keys_only or not request.headers.get("authorization")):
+    if key := _key_of(request, keys_only=keys_only):
         return caller_of_key(key)
     if keys_only:
         raise refusals.not_authenticated()
