@@ -105,6 +105,7 @@ def test_token_in_meta_elements():
         ("/x?do=del&id=3", "", Hazard.DELETION),
         ("/x", "Remove this item from the list", Hazard.DELETION),
         ("/admin/password_change/", "", Hazard.PASSWORD_CHANGE),
+        ("/list?o=", "Remove from sorting", None),
         ("/search?q=delete", "", None),
         ("/login?next=/logout", "", None),
         ("/blog/how-to-delete-old-files", "How to delete old files", None),

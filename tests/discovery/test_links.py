@@ -27,6 +27,9 @@ from tests.discovery.reading import SITE, paths, read, requests, response
         ("<p style='background:url(/bg)'><style>@import 'more';</style>", ["/bg", "/app/more"]),
         ('<div data-endpoint=/feed data-props=\'{"u":"/deep"}\'>', ["/feed", "/deep"]),
         ('<script type=application/json>{"a":"\\/state"}</script>', ["/state"]),
+        ("<h1>Old</h1><frameset><frame src=/menu></frameset>", ["/menu"]),
+        ("<p>Read ./notes.txt", ["/app/notes.txt", "/notes.txt"]),
+        ("<a data-template=/users/__pk__/edit>", ["/users/1/edit"]),
         ("<p>See /docs/start, and/or 1/2 of it.", ["/docs/start"]),
         (
             "<a href='mailto:a@example.com'><a href='#top'><a href='http://[bad'><a href='{{u}}'>",

@@ -123,7 +123,8 @@ def test_loose_strings_comments_and_markup_are_links():
     found = read_script(
         """// see /notes/old
         var root = "http://site.test/", full = root + "deep/file", type = "text/html", r = /a\\/b/;
-        el.innerHTML = '<a href="/drawn">x</a>'; import("./lazy.js"); location.href = "?tab=2";"""
+        el.innerHTML = '<a href="/drawn">x</a>'; import("./lazy.js");
+        require("./lib/core"); location.href = "?tab=2";"""
     )
     assert set(paths(found)) == {
         *("/notes/old", "/", "/deep/file", "/drawn", "/static/lazy.js", "/app/page?tab=2")
@@ -135,6 +136,11 @@ def test_router_tables_are_joined_and_filled():
         "r=[{path:'shop',children:[{path:'item/:id',component:I}]},{path:'**',component:N}]"
     )
     assert set(paths(found)) == {"/shop", "/shop/item/1", "/app/shop", "/app/shop/item/1"}
+
+
+def test_routes_declared_by_chained_calls():
+    found = read_script("p.when('/a',{template:'x'}).when('/b/:id',{templateUrl:u})")
+    assert set(paths(found)) == {"/a", "/b/1", "/app/a", "/app/b/1"}
 
 
 def test_lazily_loaded_webpack_chunks_are_named():

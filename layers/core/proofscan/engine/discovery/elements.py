@@ -30,8 +30,10 @@ _REQUEST_ATTRIBUTE = re.compile(r"(?:data-)?(?:hx|ic)-(get|post|put|patch|delete
 _HANDLER = re.compile(r"on[a-z]+|(?:@|v-on:|x-on:|hx-on:|ng-(?=click|submit))[\w.:-]+|x-init")
 _SRCSET_CANDIDATE = re.compile(r"[\s,]*(\S+?)(?:,+(?=\s|$)|(?=\s|$)[^,]*)")
 _BINDING = re.compile(r"\{\{|\[\[|\$\{|<%")
+_PLACEHOLDER = re.compile(r"(?<=/)(?:__[A-Za-z]+__|:[A-Za-z_]+)(?=[/?]|$)")
 _CONSTANT_BINDING = re.compile(r"""\{\{\s*(['"])([^'"{}]*)\1\s*\}\}""")
 _LEADING_BINDING = re.compile(r"^(?:\{\{[^{}]*\}\}|\[\[[^\[\]]*\]\])/?(?=\w)")
+_FRAME_TAG = re.compile(r"<frame(\s[^<>]{1,2000}>)", re.IGNORECASE)
 _DOCTYPE = re.compile(r"""<!doctype[^<>]{0,300}?["']([^"'<>]+)["']\s*>""", re.IGNORECASE)
 _DATA_MARKUP = re.compile(r"data:(?:text/html|image/svg\+xml)([^,]*),(.*)", re.I | re.DOTALL)
 _SCRIPT_TYPES = re.compile(r"|module|text/babel|\w+/(?:x-)?(?:java|ecma|j)script")
@@ -55,6 +57,9 @@ class ElementReader:
     def read(self, tree: LexborHTMLParser, html: str) -> None:
         if (doctype := _DOCTYPE.search(html, 0, 1000)) and looks_like_url(doctype[1]):
             self.harvest.link(doctype[1], Purpose.MEDIA)
+        # The parser drops a frame that follows any content, but its page exists all the same.
+        for frame in _FRAME_TAG.findall(html)[:_MAX_FRAGMENTS]:
+            self.read_fragment(f"<iframe{frame}</iframe>")
         for node in _nodes_of(tree):
             if node.is_element_node:
                 self._read_element(node)
@@ -142,6 +147,7 @@ class ElementReader:
 
     def _read_loose(self, text: str, node: LexborNode | None = None) -> None:
         if looks_like_url(text.strip()):
+            text = _PLACEHOLDER.sub("1", text)
             clickable = node is not None and node.tag in ("a", "button")
             self.harvest.guess(text, label_of(node) if node and clickable else "")
         elif "<" in text and "=" in text:

@@ -40,6 +40,9 @@ class Harvest:
         if "/" in text:
             for reference in urls_in_text(text):
                 self.guess(reference)
+                # Prose does not say what its paths are relative to; often it is the site's root.
+                if reference.startswith("."):
+                    self.guess(f"/{reference.lstrip('./')}")
 
     def call(self, call: Call) -> None:
         key = replace(call, label="")

@@ -7,12 +7,14 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from proofscan.engine.discovery.charset import codec_of
 from proofscan.engine.discovery.shapes import Purpose
-from proofscan.model.urls import canonical_url
+from proofscan.model.urls import canonical_url, origin_of
 
 MAX_URL_LENGTH = 4000
 
 _EDGES = "".join(map(chr, range(0x21)))
 _DROPPED = str.maketrans("", "", "\t\r\n")
+# Most links are of this kind, and need no joining or escaping.
+_PLAIN_PATH = re.compile(r"/(?:[\w-][\w.~-]*+/?)*+(?:\?[\w.=&%+-]+)?", re.ASCII)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SOURCE = re.compile(r"\.(?:[cm]?js|jsx|css|webmanifest|appcache)$", re.IGNORECASE)
 _MEDIA = re.compile(
@@ -36,6 +38,8 @@ def resolve(base: str, reference: str, charset: str = "utf-8") -> str | None:
     """The absolute http(s) URL without its fragment, or None if the reference is not one."""
     if len(reference) > MAX_URL_LENGTH:
         return None
+    if _PLAIN_PATH.fullmatch(reference):
+        return _root_of(base) + reference
     path, mark, query = reference.strip(_EDGES).translate(_DROPPED).partition("#")[0].partition("?")
     try:
         if not query.isascii() and not charset.startswith("utf"):
@@ -46,6 +50,11 @@ def resolve(base: str, reference: str, charset: str = "utf-8") -> str | None:
         return _canonical(urljoin(base, path.replace("\\", "/") + mark + query))
     except ValueError:
         return None
+
+
+@lru_cache(maxsize=16)
+def _root_of(base: str) -> str:
+    return str(origin_of(base))
 
 
 @lru_cache(maxsize=2048)

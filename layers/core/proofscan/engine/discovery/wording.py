@@ -34,6 +34,7 @@ _PHRASES = {
         rf"{PASSWORD}|{PASSWORD} ?(?:change|update|reset|edit|new|andern))\b"
     ),
 }
+_ONLY_CHANGES_A_VIEW = re.compile(r"\b(?:remove|clear|reset) (?:from |all )?(?:sort|filter)")
 # Longer text is a headline or a sentence about the action rather than the action.
 _MAX_WORDS = 4
 _MAX_COMMAND_WORDS = 8
@@ -41,6 +42,8 @@ _MAX_COMMAND_WORDS = 8
 
 def hazard_in(text: str) -> Hazard | None:
     words = words_of(text)
+    if _ONLY_CHANGES_A_VIEW.search(words):
+        return None
     count = words.count(" ") + 1
     for hazard, phrase in _PHRASES.items():
         match = phrase.search(words)

@@ -9,7 +9,7 @@ from datetime import datetime
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import dsa, ec, rsa
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from proofscan.net.errors import NoAnswerError, TlsError
 from proofscan.net.policy import AddressPolicy
@@ -17,7 +17,7 @@ from proofscan.net.tls import TlsOptions
 
 _SECONDS = 10.0
 _EVERY_CIPHER = "ALL:@SECLEVEL=0"
-_LEAST_BITS = ((rsa.RSAPublicKey, 2048), (dsa.DSAPublicKey, 2048), (ec.EllipticCurvePublicKey, 224))
+_LEAST_BITS = ((rsa.RSAPublicKey, 2048), (ec.EllipticCurvePublicKey, 224))
 
 
 @dataclass(frozen=True)

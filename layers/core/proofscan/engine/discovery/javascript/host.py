@@ -31,7 +31,7 @@ LISTENING = ("addEventListener", "on", "one", "bind", "click", "submit", "change
 _ROUTE_KEYS = frozenset(
     (
         *("component", "components", "element", "Component", "children", "lazy", "render"),
-        *("loadChildren", "loadComponent", "redirect", "redirectTo"),
+        *("loadChildren", "loadComponent", "redirect", "redirectTo", "template", "templateUrl"),
     )
 )
 _MAX_LISTENERS = 300
@@ -165,6 +165,8 @@ class Host:
     def _notice_call(self, callee: Unknown, arguments: list[Value]) -> None:
         if callee.path.endswith(("Cookies.set", "$.cookie")) and len(arguments) > 1:
             self._set_cookie(text_of(arguments[0]), arguments[1])
+        elif callee.name == "when" and len(arguments) == 2 and isinstance(arguments[1], dict):
+            self.notice_object({**arguments[1], "path": arguments[0]})
         elif arguments:
             navigates = callee.path.endswith(("location.assign", "location.replace"))
             self.notice_text(arguments[0], certain=navigates or callee.path == "open")

@@ -24,6 +24,8 @@ _SCRIPT_STEPS = 500_000
 _PAGE_STEPS = 60_000
 _READ_WHOLE_BYTES = 30_000
 _PAGE_SCRIPT_BYTES = 150_000
+# A script this small may only hold the settings that the others use.
+_SETTINGS_BYTES = 1500
 _MAX_HANDLERS = 300
 _MAX_BASES = 2
 _MAX_CHUNKS = 300
@@ -39,8 +41,8 @@ _SUBSTITUTION = re.compile(r"\$\{[^{}]*\}")
 _MARKUP = re.compile(r"<\w[^<>]*\b(?:href|src|action)\s*=", re.IGNORECASE)
 _ROUTE_PARAMETER = re.compile(r"(?<![^/]):(\w+)(?:\([^/]*\))?[?*+]?")
 _CHUNK_ID = re.compile(rb"""[{,]\s*["']?([\w-]+)["']?\s*:\s*["']|(\d+)\s*===|===\s*(\d+)""")
-# Namespaces and the documentation links in libraries are addresses that nobody requests.
-_NEVER_REQUESTED = re.compile(r"https?://(?:www\.w3\.org|schemas?\.|json-schema\.org)")
+# XML namespaces, and the names by which bundled modules refer to each other.
+_NEVER_REQUESTED = re.compile(r"https?://(?:www\.w3\.org|schemas?\.).*|(?:\.{1,2}/)+[\w@/-]+")
 
 
 def read_script(text: str, url: str, elements: ElementReader) -> None:
@@ -73,7 +75,7 @@ def read_page_scripts(
         interpreter.explores = False
         for url in dict.fromkeys(elements.script_urls):
             text = external.get(url, "")
-            if 0 < len(text) <= _PAGE_SCRIPT_BYTES and (shared := _shared_script(text, url)):
+            if text and (shared := _shared_script(text, url)):
                 interpreter.run(*shared)
         interpreter.explores = True
         for root, script in filter(None, inline):
@@ -84,10 +86,16 @@ def read_page_scripts(
     _gather(interpreter, elements.harvest)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
+def sends_requests(text: str) -> bool:
+    """Whether a script is worth evaluating together with each page that loads it."""
+    return len(text) <= _PAGE_SCRIPT_BYTES and bool(_SENDING.search(text.encode(errors="replace")))
+
+
+@lru_cache(maxsize=16)
 def _shared_script(text: str, url: str) -> tuple[Node, Script] | None:
     source = text.encode(errors="replace")
-    root = parse(source) if _SENDING.search(source) or len(source) < 5000 else None
+    root = parse(source) if sends_requests(text) or len(source) < _SETTINGS_BYTES else None
     return (root, Script(source, url)) if root else None
 
 
@@ -114,7 +122,7 @@ def _read_string(text: str, script_url: str, elements: ElementReader) -> None:
     if _MODULE.fullmatch(text):
         elements.harvest.guess(resolve(script_url, text) or "")
     elif looks_like_url(text):
-        if not _NEVER_REQUESTED.match(text):
+        if not _NEVER_REQUESTED.fullmatch(text):
             elements.harvest.guess(_with_samples(text))
     elif _MARKUP.search(text[:20_000]):
         elements.read_fragment(text)
@@ -157,7 +165,9 @@ def _gather(interpreter: Interpreter, harvest: Harvest) -> None:
                     harvest.api_urls[call.url] = None
     for address, label in host.addresses:
         reference = sample_url(address) or ""
-        if (looks_like_url(reference) or reference[:1] == "?") and not _MODULE.fullmatch(reference):
+        if _MODULE.fullmatch(reference) or _NEVER_REQUESTED.fullmatch(reference):
+            continue
+        if looks_like_url(reference) or reference.startswith("?"):
             harvest.guess(reference, label)
     for path in _route_paths(host.routes):
         # A router counts from the application's folder, which may or may not be the site's root.
