@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, IPvAnyNetwork, Validatio
 from proofscan.model.errors import InvalidInputError, ProofscanError
 
 _PREFIX = "PROOFSCAN_"
+_WEB_PORTS = (80, 443, 3000, 8000, 8080, 8443)
 LOCAL_STAGE = "local"
 LOOPBACK_NETWORKS = "127.0.0.0/8,::1/128"
 
@@ -31,6 +32,8 @@ class Settings(BaseModel, frozen=True):
     quota_free: int = Field(5, ge=0)
     quota_pro: int = Field(100, ge=0)
     quota_enterprise: int = Field(1000, ge=0)
+    monitor_ports: Annotated[tuple[int, ...], BeforeValidator(_split_commas)] = _WEB_PORTS
+    certificate_search_url: str = "https://crt.sh/"
     slice_seconds: float = Field(60, gt=0, le=600)
 
     main_table: str = ""

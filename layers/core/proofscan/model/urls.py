@@ -76,7 +76,7 @@ def canonical_url(url: str) -> str:
     return f"{origin}{quote(parts.path + query, safe=_KEPT_AS_WRITTEN)}"
 
 
-def _canonical_origin(url: str) -> str:
+def canonical_origin(url: str) -> str:
     origin = origin_of(url)
     parts = urlsplit(url)
     if parts.path not in ("", "/") or parts.query:
@@ -86,4 +86,4 @@ def _canonical_origin(url: str) -> str:
 
 _UrlText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
 HttpUrl = Annotated[_UrlText, AfterValidator(canonical_url)]
-OriginUrl = Annotated[_UrlText, AfterValidator(_canonical_origin)]
+OriginUrl = Annotated[_UrlText, AfterValidator(canonical_origin)]

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from proofscan.aws.telemetry import error_name, log_context, log_failure
+from proofscan.aws.telemetry import log_failure
 from proofscan.aws.writes import ConditionFailedError
 from proofscan.features.scans.ending import end_without_result
 from proofscan.features.scans.models import Scan
@@ -15,6 +15,7 @@ from proofscan.model.clock import now
 from proofscan.model.vocabulary import ScanStatus
 from proofscan.workers.scan_finish import FAILED, finish_scan
 from proofscan.workers.scan_slice import run_slice
+from proofscan.workers.steps import running_step
 
 # A long wait polls slowly, to stay far below an execution's 25,000 events.
 _LONGEST_PAUSE_SECONDS = 15
@@ -30,19 +31,10 @@ class Task(BaseModel):
     scan_id: str
 
 
-class StepFailedError(Exception):
-    """Stands in for the real error, whose text would reach the execution's history."""
-
-
 def handle(event: dict[str, Any], _context: object) -> dict[str, Any]:
     task = Task.model_validate(event)
-    ids = {"org_id": task.org_id, "scan_id": task.scan_id}
-    with log_context(**ids, step=task.step):
-        try:
-            return ids | _run(task)
-        except Exception as error:
-            log_failure("A step of the scan failed", error)
-            raise StepFailedError(error_name(error)) from None
+    with running_step(**task.model_dump()):
+        return task.model_dump(exclude={"step"}) | _run(task)
 
 
 def _run(task: Task) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from proofscan.aws.telemetry import log_context, log_failure
+from proofscan.features.asm.schedule import recover_runs, start_due_monitors
 from proofscan.features.findings.triage import reopen_expired
 from proofscan.features.outbox.sweep import sweep_events
 from proofscan.features.playbooks.schedule import start_due_playbooks
@@ -16,6 +17,8 @@ _JOBS: tuple[Callable[[], object], ...] = (
     sweep_deliveries,
     reopen_expired,
     start_due_playbooks,
+    recover_runs,
+    start_due_monitors,
 )
 
 

@@ -52,7 +52,7 @@ def first_seen(found: Finding, seen: Observation, at: datetime) -> Revision:
 
 def seen_again(before: TrackedFinding, found: Finding, seen: Observation, at: datetime) -> Revision:
     was_fixed = before.state is FindingState.FIXED
-    decides = seen.decides_state_of(before.id)
+    decides = seen.decides_state_of(before)
     regressed = was_fixed and decides
     # A pull request may not rewrite what the baseline knows, and a hunch does not replace a proof.
     describes = (decides or not (before.in_baseline or was_fixed)) and (
@@ -94,7 +94,7 @@ def proves_gone(tracked: TrackedFinding, seen: Observation) -> bool:
     """Fixed means retested: the same check, as deep, as the same user, and since it last showed."""
     return (
         tracked.fingerprint in seen.clean
-        and seen.decides_state_of(tracked.id)
+        and seen.decides_state_of(tracked)
         and seen.depth.rank >= tracked.sighting.depth.rank
         and seen.login == tracked.sighting.login
         and seen.started_at >= tracked.sighting.at

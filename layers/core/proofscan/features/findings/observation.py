@@ -4,7 +4,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime
 
-from proofscan.features.findings.models import FindingSource
+from proofscan.features.findings.models import FindingSource, TrackedFinding
 from proofscan.features.outbox.events import OutboxEvent
 from proofscan.model.finding import Finding
 from proofscan.model.vocabulary import Depth
@@ -31,8 +31,10 @@ class Observation:
 
     @property
     def sets_baseline(self) -> bool:
-        return not self.new_only and self.retest_of is None
+        return not self.new_only and self.retest_of is None and self.source != "monitor"
 
-    def decides_state_of(self, finding_id: str) -> bool:
+    def decides_state_of(self, finding: TrackedFinding) -> bool:
         """Whether it may mark the finding fixed or regressed. A pull request's scan may not."""
-        return self.sets_baseline or self.retest_of == finding_id
+        if self.source == "monitor":
+            return finding.sources == ["monitor"]
+        return self.sets_baseline or self.retest_of == finding.id

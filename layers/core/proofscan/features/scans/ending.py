@@ -11,6 +11,7 @@ from proofscan.features.scans.notices import notice_of
 from proofscan.features.scans.places import leaving_write
 from proofscan.features.scans.quota import refund_write
 from proofscan.features.scans.reports import delete_report, save_report
+from proofscan.features.scans.scanned_origins import scanned_writes
 from proofscan.features.scans.store import change_write
 from proofscan.features.scans.tallies import tally_write
 from proofscan.model.clock import now
@@ -44,6 +45,7 @@ def end_scan(
         leaving_write(scan),
         tally_write(ended, 1),
         event_write(notice),
+        *scanned_writes(scan, report),
     ]
     if scan.status is ScanStatus.QUEUED:
         writes.append(refund_write(scan.org_id, scan.created_at))

@@ -1,7 +1,7 @@
 """Everything that can refuse a scan before it costs quota."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Mapping
 
 from proofscan.features.identity.organizations import Organization, address_policy, require_active
 from proofscan.features.identity.plans import Feature, require_feature
@@ -20,7 +20,7 @@ def vet_scan(org: Organization, request: ScanRequest) -> None:
         from proofscan.engine.openapi.sources import vet_inline_spec
 
         vet_inline_spec(request)
-    asyncio.run(_vet_addresses(org, request))
+    require_permitted(org, _addresses(request))
     for origin in dict.fromkeys([request.origin, *request.extra_origins]):
         require_owned(org, origin, request)
 
@@ -41,17 +41,19 @@ def require_owned(org: Organization, origin: str, request: ScanRequest) -> None:
     require_ownership(org, origin, headers=request.headers, tls=tls)
 
 
-def _addresses(request: ScanRequest) -> Iterator[tuple[str, str | None]]:
-    yield "target", request.target
-    yield "spec_url", request.spec_url
-    yield "logged_in_url", request.logged_in_url
-    for field, auth in (("auth", request.auth), ("second_auth", request.second_auth)):
-        yield f"{field}.login_url", auth.login_url if auth else None
-    for number, origin in enumerate(request.extra_origins):
-        yield f"extra_origins.{number}", origin
+def _addresses(request: ScanRequest) -> dict[str, str | None]:
+    return {
+        "target": request.target,
+        "spec_url": request.spec_url,
+        "logged_in_url": request.logged_in_url,
+        "auth.login_url": request.auth.login_url if request.auth else None,
+        "second_auth.login_url": request.second_auth.login_url if request.second_auth else None,
+        **{f"extra_origins.{number}": url for number, url in enumerate(request.extra_origins)},
+    }
 
 
-async def _vet_addresses(org: Organization, request: ScanRequest) -> None:
+def require_permitted(org: Organization, urls: Mapping[str, str | None]) -> None:
+    """Refuses, by its field's name, a URL at an address that the policy forbids."""
     policy = address_policy(org)
 
     async def vet(field: str, url: str) -> None:
@@ -64,4 +66,7 @@ async def _vet_addresses(org: Organization, request: ScanRequest) -> None:
             # Not the caller's mistake for certain: the scan runs, and ends incomplete.
             return
 
-    await asyncio.gather(*(vet(field, url) for field, url in _addresses(request) if url))
+    async def vet_all() -> None:
+        await asyncio.gather(*(vet(field, url) for field, url in urls.items() if url))
+
+    asyncio.run(vet_all())

@@ -1,0 +1,183 @@
+"""`proofscan ci`: ask a service's CI Gate for a verdict."""
+
+import asyncio
+import os
+import signal
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from proofscan.cli import options
+from proofscan.cli.authority import policy_for
+from proofscan.cli.output import EXIT_INCOMPLETE, Destination, exit_code
+from proofscan.cli.progress import Progress
+from proofscan.formats.terminal import print_summary
+from proofscan.model.errors import InvalidInputError
+from proofscan.model.report import Report
+from proofscan.model.request import ScanRequest
+from proofscan.model.urls import origin_of
+from proofscan.net.errors import AddressRefusedError, NetError
+from proofscan.net.messages import Request
+from proofscan.net.tls import TlsOptions
+
+_PANEL = "Gate"
+_TARGET_POLL_SECONDS = 1
+_INLINE_SPEC_BYTES = 4 * 1024 * 1024
+# Stands in while the options are checked, when the playbook has the target. It is never sent.
+_PLAYBOOKS_TARGET = "http://playbook.invalid"
+
+
+def _option(text: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
+    return typer.Option(
+        *names, help=text, metavar=metavar, rich_help_panel=_PANEL, show_default=False, **more
+    )
+
+
+def ci(
+    url: Annotated[
+        str | None, typer.Argument(metavar="URL", help="The target; a playbook may give it.")
+    ] = None,
+    project: Annotated[
+        str | None, _option("Groups findings across hosts. Default: the origin.", metavar="NAME")
+    ] = None,
+    label: Annotated[
+        list[str] | None, _option("Kept with the scan. Repeatable.", metavar="NAME=VALUE")
+    ] = None,
+    new_only: Annotated[
+        bool | None, _option("Fail only on flaws outside the baseline.", "--new-only/--no-new-only")
+    ] = None,
+    playbook: Annotated[
+        str | None, _option("Use a playbook's settings and credentials.", metavar="ID")
+    ] = None,
+    wait_for_target: Annotated[
+        int, _option("First wait for the target to answer.", metavar="SECONDS", min=0)
+    ] = 0,
+    depth: options.DepthOption = None,
+    openapi: options.OpenApiOption = None,
+    origin: options.OriginOption = None,
+    exclude: options.ExcludeOption = None,
+    check: options.CheckOption = None,
+    read_only: options.ReadOnlyOption = False,
+    auth: options.AuthOption = None,
+    second_auth: options.SecondAuthOption = None,
+    logged_in_url: options.LoggedInUrlOption = None,
+    header: options.HeaderOption = None,
+    ca_cert: options.CaCertOption = None,
+    insecure: options.InsecureOption = False,
+    time_budget: options.TimeBudgetOption = None,
+    rate: options.RateOption = None,
+    fail_on: options.FailOnOption = None,
+    on_incomplete: options.OnIncompleteOption = None,
+    report_format: options.FormatOption = None,
+    output: options.OutputOption = None,
+) -> None:
+    """Gate a build through the service at PROOFSCAN_URL, with the key in PROOFSCAN_API_KEY.
+
+    Exits 0 on a pass, 1 on findings at the threshold, 2 on bad input or credentials, and 3 on an
+    incomplete scan, spent quota or outage.
+    """
+    service_url, api_key = _service()
+    if not url and (wait_for_target or not playbook):
+        raise InvalidInputError("URL", "is needed, unless --playbook gives it and nothing waits")
+    request = options.build_request(
+        url or _PLAYBOOKS_TARGET,
+        auth=auth,
+        second_auth=second_auth,
+        openapi=openapi,
+        header=header,
+        ca_cert=ca_cert,
+        insecure=insecure,
+        depth=depth,
+        extra_origins=origin,
+        exclude=exclude,
+        checks=check,
+        read_only=read_only,
+        logged_in_url=logged_in_url,
+        time_budget_seconds=time_budget,
+        rate_limit=rate,
+        fail_on=fail_on,
+        on_incomplete=on_incomplete,
+        project=project,
+        labels=_labels(label),
+    )
+    spec_path = options.spec_file(openapi)
+    more = {"new_only": new_only, "playbook_id": playbook, "spec": spec_path and _spec(spec_path)}
+    body = request.model_dump(mode="json", exclude_unset=True, exclude=None if url else {"target"})
+    body |= {name: value for name, value in more.items() if value is not None}
+    destination = Destination.of(report_format, output)
+    with Progress() as progress:
+        if wait_for_target and not asyncio.run(_answers_within(request, wait_for_target)):
+            progress.say(f"The target did not answer within {wait_for_target} s; scanning anyway")
+        report = _gate(service_url, api_key, body, progress)
+    if destination.format and not destination.path:
+        # The log should name what blocks the build even when the report is piped away.
+        print_summary(report, Console(stderr=True, highlight=False))
+    destination.write(report)
+    raise typer.Exit(exit_code(report))
+
+
+def _service() -> tuple[str, str]:
+    url, key = (os.environ.get(name, "").strip() for name in ("PROOFSCAN_URL", "PROOFSCAN_API_KEY"))
+    try:
+        origin_of(url)
+    except ValueError as error:
+        raise InvalidInputError("PROOFSCAN_URL", str(error) if url else "is not set") from None
+    if not (key.isascii() and key.isprintable() and key):
+        raise InvalidInputError("PROOFSCAN_API_KEY", "is not an API key" if key else "is not set")
+    return url.rstrip("/").removesuffix("/api/v1"), key
+
+
+def _labels(pairs: list[str] | None) -> dict[str, str] | None:
+    if not all("=" in pair for pair in pairs or ()):
+        raise InvalidInputError("--label", "must be written as NAME=VALUE")
+    # A variable that a pipeline sets only sometimes should not stop the build when it is empty.
+    labels = dict(pair.split("=", 1) for pair in pairs or ())
+    return {name: value for name, value in labels.items() if value.strip()} or None
+
+
+def _spec(path: Path) -> str:
+    from proofscan.engine.openapi.sources import text_of_file
+
+    return text_of_file(path, _INLINE_SPEC_BYTES)
+
+
+async def _answers_within(request: ScanRequest, seconds: int) -> bool:
+    from proofscan.net.client import HttpClient
+
+    ends = time.monotonic() + seconds
+    policy = policy_for(request, authorized=True)
+    ask = Request("GET", request.target, tuple(request.headers.items()))
+    async with HttpClient(policy, TlsOptions(request.verify_tls, request.ca_certificate)) as client:
+        while (left := ends - time.monotonic()) > 0:
+            try:
+                if (await client.send(ask, timeout=min(10, left))).status < 500:
+                    return True
+            except AddressRefusedError as error:
+                raise InvalidInputError("URL", str(error)) from None
+            except NetError:
+                pass
+            await asyncio.sleep(_TARGET_POLL_SECONDS)
+    return False
+
+
+def _gate(service_url: str, api_key: str, body: dict[str, Any], progress: Progress) -> Report:
+    from proofscan.cli.ci_client import GateClient
+
+    client = GateClient(service_url, api_key, body)
+    # A runner ends a job with either signal, and a shell starts a background one with SIGINT off.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        client.start()
+        progress.say(f"Started {client.console_url}")
+        client.follow(progress.show)
+        return client.report()
+    except KeyboardInterrupt:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        outcome = "was cancelled" if client.cancel() else "could not be cancelled"
+        progress.say(f"Interrupted; the scan {outcome}")
+        raise typer.Exit(EXIT_INCOMPLETE) from None

@@ -1,0 +1,1 @@
+"""Attack-surface monitoring: what an organization exposes, and what changed."""

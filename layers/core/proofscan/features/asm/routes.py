@@ -1,0 +1,97 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from proofscan.features.asm import store
+from proofscan.features.asm.models import (
+    AssetView,
+    ChangeView,
+    MonitorChange,
+    MonitorView,
+    NewMonitor,
+    RunView,
+)
+from proofscan.features.asm.monitors import change_monitor, create_monitor, delete_monitor
+from proofscan.features.asm.runs import run_now
+from proofscan.features.identity.access import requires
+from proofscan.features.identity.caller import Caller
+from proofscan.features.identity.paging import Cursor, PageSize
+from proofscan.features.identity.plans import Feature
+from proofscan.features.outbox.events import ChangeKind
+from proofscan.model.paging import Page
+from proofscan.model.vocabulary import Role
+
+router = APIRouter(prefix="/asm", tags=["attack surface"])
+
+Watcher = Annotated[Caller, requires(Role.VIEWER, feature=Feature.MONITORING)]
+Keeper = Annotated[Caller, requires(Role.MEMBER, feature=Feature.MONITORING)]
+OneMonitor = Annotated[str | None, Query(max_length=100, description="Only this monitor's.")]
+
+
+@router.post("/monitors", status_code=201)
+def create(caller: Keeper, new: NewMonitor) -> MonitorView:
+    """Its first run, the baseline, starts within a minute."""
+    return create_monitor(caller, new)
+
+
+@router.get("/monitors")
+def monitors(caller: Watcher, limit: PageSize = 50, cursor: Cursor = None) -> Page[MonitorView]:
+    page = store.list_monitors(caller.org_id, limit, cursor)
+    return Page(items=[*page.items], next_cursor=page.next_cursor)
+
+
+@router.get("/monitors/{monitor_id}")
+def monitor_detail(caller: Watcher, monitor_id: str) -> MonitorView:
+    return store.get_monitor(caller.org_id, monitor_id)
+
+
+@router.patch("/monitors/{monitor_id}")
+def change(caller: Keeper, monitor_id: str, changes: MonitorChange) -> MonitorView:
+    return change_monitor(caller, monitor_id, changes)
+
+
+@router.delete("/monitors/{monitor_id}", status_code=204)
+def delete(caller: Keeper, monitor_id: str) -> None:
+    """Its inventory goes with it; its changes and findings stay."""
+    delete_monitor(caller, monitor_id)
+
+
+@router.post("/monitors/{monitor_id}/run", status_code=202)
+def run(caller: Keeper, monitor_id: str) -> RunView:
+    """Start a run, or answer with the one under way. Runs take no scan quota."""
+    return run_now(caller.org_id, monitor_id)
+
+
+@router.get("/monitors/{monitor_id}/runs")
+def runs(
+    caller: Watcher, monitor_id: str, limit: PageSize = 50, cursor: Cursor = None
+) -> Page[RunView]:
+    """The last 30 days, newest first."""
+    monitor = store.get_monitor(caller.org_id, monitor_id)
+    page = store.list_runs(caller.org_id, monitor.id, limit, cursor)
+    return Page(items=[*page.items], next_cursor=page.next_cursor)
+
+
+@router.get("/assets")
+def assets(
+    caller: Watcher,
+    monitor_id: OneMonitor = None,
+    gone: bool | None = None,
+    limit: PageSize = 50,
+    cursor: Cursor = None,
+) -> Page[AssetView]:
+    """Each host with its ports and routes, and when each was first and last seen."""
+    page = store.list_assets(caller.org_id, monitor_id, gone, limit, cursor)
+    return Page(items=[*page.items], next_cursor=page.next_cursor)
+
+
+@router.get("/changes")
+def changes(
+    caller: Watcher,
+    monitor_id: OneMonitor = None,
+    kind: ChangeKind | None = None,
+    limit: PageSize = 50,
+    cursor: Cursor = None,
+) -> Page[ChangeView]:
+    """The last year, newest first."""
+    return store.list_changes(caller.org_id, monitor_id, kind, limit, cursor)

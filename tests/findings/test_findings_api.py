@@ -1,0 +1,100 @@
+from datetime import timedelta
+
+import pytest
+
+from proofscan.features.findings.store import FindingFilter, list_findings
+from proofscan.local.shop import Flaw, running_shop
+from proofscan.model.clock import now, stamp
+from proofscan.model.vocabulary import Severity
+from tests.support.findings import finding, observe
+from tests.support.scans import start
+
+TOMORROW = stamp(now() + timedelta(days=1))
+
+
+def test_triage_shows_in_the_list_and_the_history(tenant):
+    kept, accepted = observe(tenant.org_id, [finding("a", severity="low"), finding("b")])
+    decision = {"state": "accepted", "note": "until the rewrite", "expires_at": TOMORROW}
+    changed = tenant.client.patch(f"/security/findings/{accepted.id}", json=decision).json()
+    assert changed.items() >= decision.items()
+    assert changed["history"][-1]["actor"] == f"user:{tenant.email}"
+
+    def listed(**only):
+        page = tenant.client.get("/security/findings", params=only).json()
+        return [each["id"] for each in page["items"]]
+
+    assert listed() == [kept.id, accepted.id]
+    assert listed(state="accepted") == listed(severity="high") == [accepted.id]
+    assert listed(state="open", severity="high") == listed(project="blog") == []
+
+
+@pytest.mark.parametrize(
+    ("decision", "field"),
+    [
+        ({"state": "fixed"}, "state"),
+        ({"state": "accepted"}, "expires_at"),
+        ({"state": "accepted", "expires_at": "2020-01-01T00:00:00Z"}, "expires_at"),
+        ({"state": "accepted", "expires_at": "9999-12-31T23:59:59-12:00"}, "expires_at"),
+        ({"state": "false_positive", "expires_at": TOMORROW}, "expires_at"),
+    ],
+)
+def test_a_bad_decision_names_its_field(tenant, decision, field):
+    (found,) = observe(tenant.org_id, [finding()])
+    answer = tenant.client.patch(f"/security/findings/{found.id}", json=decision)
+    assert (answer.status_code, answer.json()["errors"][0]["field"]) == (422, field)
+
+
+def test_another_organization_finds_nothing_by_id_or_by_cursor(make_tenant):
+    owner, outsider = make_tenant(), make_tenant()
+    found, _ = observe(owner.org_id, [finding("a"), finding("b")])
+    observe(outsider.org_id, [finding("a")])
+    cursor = owner.client.get("/security/findings?limit=1").json()["next_cursor"]
+    assert outsider.client.get(f"/security/findings/{found.id}").status_code == 404
+    assert outsider.client.get(f"/security/findings?cursor={cursor}").status_code == 422
+
+
+def test_a_retest_runs_one_check_and_gives_one_of_three_answers(tenant):
+    def retest():
+        started = tenant.client.post(f"/security/findings/{flaw['id']}/retest")
+        assert started.status_code == 202
+        scan = tenant.wait_for_scan(started.json()["scan_id"])
+        state = tenant.client.get(f"/security/findings/{flaw['id']}").json()["state"]
+        assert scan["requests"] < first["requests"] / 2
+        return scan["retest"]["outcome"], state
+
+    with running_shop() as shop:
+        first = tenant.wait_for_scan(start(tenant.client, shop.url, checks=None))
+        (flaw,) = tenant.client.get("/security/findings?check_id=reflected_xss").json()["items"]
+        assert retest() == ("still_present", "open")
+        shop.flaws.clear()
+        assert retest() == ("fixed", "fixed")
+        shop.flaws.add(Flaw.REFLECTED_XSS)
+        assert retest() == ("still_present", "open")
+    assert retest() == ("could_not_tell", "open")
+    assert tenant.client.get("/security/findings?state=fixed").json()["items"] == []
+
+
+def test_lists_are_whole_and_in_order_with_ten_thousand_findings(service, tenant):
+    severities = list(Severity)
+    # Suspected ones send no events, which are not what this is about.
+    flaws = [
+        finding(str(number), severity=severities[number % 5], confidence="suspected")
+        for number in range(10_000)
+    ]
+    stored = observe(tenant.org_id, flaws[:-7]) + observe(tenant.org_id, flaws[-7:], project="b")
+
+    def walk(**only):
+        listed, cursor = [], None
+        while True:
+            page = list_findings(tenant.org_id, FindingFilter(**only), 200, cursor)
+            listed += page.items
+            if not (cursor := page.next_cursor):
+                return listed
+
+    everything = walk()
+    assert sorted(each.id for each in everything) == sorted(each.id for each in stored)
+    ranks = [each.severity.rank for each in everything]
+    assert ranks == sorted(ranks, reverse=True)
+    assert len(walk(state="open", severity="low")) == 2000
+    page = tenant.client.get("/security/findings?project=b").json()
+    assert (len(page["items"]), page["next_cursor"]) == (7, None)

@@ -1,0 +1,107 @@
+import pytest
+from pydantic import TypeAdapter, ValidationError
+
+from proofscan.features.playbooks.hosts import HostPattern, any_matches
+from proofscan.local.shop import running_shop
+from tests.support.scans import SMALL, held_site, quota_used
+
+PLAYBOOKS = "/security/playbooks"
+SECRET = "a-secret-token-value"
+TARGET = "http://127.0.0.1:1"
+
+
+def create(tenant, **fields):
+    answer = tenant.client.post(PLAYBOOKS, json={"name": "Nightly"} | SMALL | fields)
+    assert answer.status_code == 201, answer.text
+    return f"{PLAYBOOKS}/{answer.json()['id']}"
+
+
+def run(tenant, playbook, **overrides):
+    started = tenant.client.post(f"{playbook}/run", json=overrides or None)
+    assert started.status_code == 202, started.text
+    return tenant.wait_for_scan(started.json()["scan_id"])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "url", "matches"),
+    [
+        ("staging.example.com", "http://staging.example.com:8080/a", True),
+        ("staging.example.com", "https://staging.example.com.other.example", False),
+        ("staging.example.com", "https://stagingxexample.com", False),
+        ("https://staging.example.com", "http://staging.example.com", False),
+        ("https://staging.example.com", "https://staging.example.com:8443", False),
+        ("https://staging.example.com:*", "https://staging.example.com:8443", True),
+        ("*.preview.example.com", "https://pr-7.preview.example.com", True),
+        ("*.preview.example.com", "https://a.b.preview.example.com", False),
+        ("*.preview.example.com", "https://preview.example.com", False),
+        ("pr-*.example.com", "https://www.example.com", False),
+        ("http://[::1]:81", "http://[::1]:81/", True),
+    ],
+)
+def test_host_patterns(pattern, url, matches):
+    assert any_matches([TypeAdapter(HostPattern).validate_python(pattern)], url) is matches
+
+
+@pytest.mark.parametrize("pattern", ["*", "*.com", "*.co.uk", "*.github.io", "example.*", "a/b"])
+def test_a_pattern_that_strangers_could_match_is_refused(pattern):
+    with pytest.raises(ValidationError):
+        TypeAdapter(HostPattern).validate_python(pattern)
+
+
+def test_credentials_are_used_and_survive_an_edit_but_are_never_shown(tenant):
+    with held_site(released=True) as site:
+        playbook = create(tenant, target=site.url, headers={"X-Wall": SECRET}, labels={"a": "1"})
+        changed = tenant.client.patch(playbook, json={"name": "Renamed", "fail_on": "never"})
+        assert changed.json().items() >= {"name": "Renamed", "depth": "quick"}.items()
+        assert changed.json()["stored"] == ["headers"]
+        scan = run(tenant, playbook, labels={"b": "2"})
+    assert {request.headers.get("X-Wall") for request in site.requests} == {SECRET}
+    assert (scan["labels"], scan["gate"]["fail_on"]) == ({"a": "1", "b": "2"}, "never")
+    for path in (playbook, PLAYBOOKS, f"/reports/{scan['scan_id']}"):
+        assert SECRET not in tenant.client.get(path).raise_for_status().text
+    assert tenant.client.delete(playbook).status_code == 204
+    assert tenant.client.get(playbook).status_code == 404
+
+
+def test_no_override_or_edit_sends_stored_credentials_elsewhere(tenant):
+    playbook = create(tenant, target=TARGET, auth={"token": SECRET}, headers={"X-Wall": SECRET})
+    elsewhere = "http://127.0.0.1:2"
+    attempts = [
+        {"target": elsewhere},
+        {"target": elsewhere, "auth": None},
+        {"extra_origins": [elsewhere]},
+        {"logged_in_url": elsewhere},
+        {"auth": {"login_url": elsewhere, "username": "u", "password": "p"}},
+        {"verify_tls": False},
+    ]
+    pipeline, from_gate = tenant.key_client(), {"playbook_id": playbook.rpartition("/")[2]}
+    for fields in attempts:
+        for answer in (
+            tenant.client.post(f"{playbook}/run", json=fields),
+            tenant.client.patch(playbook, json=fields),
+            pipeline.post("/webhook/scan", json=fields | from_gate),
+        ):
+            assert (answer.status_code, answer.json()["code"]) == (403, "credentials_not_for_host")
+    wider = {"credential_hosts": ["127.0.0.1"]}
+    assert tenant.client.patch(playbook, json=wider).status_code == 403
+    assert quota_used(tenant) == 0
+    afresh = {"auth": {"token": "another"}, "headers": {}}
+    assert tenant.client.patch(playbook, json=wider | afresh).json()["stored"] == ["auth"]
+
+
+def test_on_a_preview_host_it_logs_in_there(tenant):
+    login = {"login_url": f"{TARGET}/login"}
+    with running_shop() as preview:
+        auth = preview.auth(0) | login
+        playbook = create(tenant, target=TARGET, auth=auth, credential_hosts=["127.0.0.1"])
+        scan = run(tenant, playbook, target=preview.url)
+    assert (scan["status"], scan["coverage"]["authenticated"]) == ("completed", True)
+
+
+def test_built_in_playbooks_need_a_target_and_cannot_be_changed(tenant):
+    listed = tenant.client.get(PLAYBOOKS).json()["items"]
+    assert [each["built_in"] for each in listed] == [True] * 3
+    playbook = f"{PLAYBOOKS}/release"
+    assert tenant.client.post(f"{playbook}/run").json()["errors"][0]["field"] == "target"
+    assert tenant.client.delete(playbook).status_code == 409
+    assert run(tenant, playbook, target=TARGET)["depth"] == "deep"

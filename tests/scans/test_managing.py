@@ -1,0 +1,108 @@
+from datetime import timedelta
+
+import pytest
+
+from proofscan.aws.objects import get_object
+from proofscan.features.scans.places import Place, has_turn
+from proofscan.features.scans.store import change_write, get_scan
+from proofscan.model.clock import now, stamp
+from tests.support.scans import held_site, quota_used, start, status_of
+from tests.support.service import eventually
+
+
+def line(text):
+    """`A` is a running scan of origin a, `a` a waiting one; a scan's id is its position."""
+    return [
+        Place(scan_id=str(position), origin=letter.lower(), running=letter.isupper())
+        for position, letter in enumerate(text)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("scans", "admitted"),
+    [
+        ("aaab", [0, 1, 3]),
+        ("AAab", [3]),
+        ("Aaa", [1]),
+        ("ABCDEFGHIJk", []),
+        ("ABCDEFGHIjk", [9]),
+        ("AACDEFGHIak", [10]),
+    ],
+)
+def test_whose_turn_it_is(scans, admitted):
+    assert [n for n in range(len(scans)) if has_turn(str(n), line(scans))] == admitted
+
+
+def test_a_third_scan_of_one_origin_waits_and_one_that_never_starts_is_refunded(tenant):
+    client = tenant.client
+    with held_site() as site:
+        first, second, waiting, cancelled, late = (start(client, site.url) for _ in range(5))
+        eventually(lambda: {status_of(client, first), status_of(client, second)} == {"running"})
+
+        assert client.post(f"/security/scans/{cancelled}/cancel").json()["status"] == "cancelled"
+        change_write(get_scan(tenant.org_id, late), {"deadline": now()}).run()
+        ended = tenant.wait_for_scan(late)
+        assert (ended["status"], ended["verdict"]) == ("incomplete", "fail")
+        assert "never started" in ended["reason"]
+        assert quota_used(tenant) == 3
+
+        assert status_of(client, waiting) == "queued"
+        site.released.set()
+        assert tenant.wait_for_scan(waiting)["status"] == "completed"
+
+
+def test_cancel_ends_a_running_scan_whose_target_never_answers(tenant):
+    with held_site() as site:
+        scan_id = start(tenant.client, site.url)
+        site.wait_for_visit()
+        assert tenant.client.delete(f"/security/scans/{scan_id}").status_code == 409
+        tenant.client.post(f"/security/scans/{scan_id}/cancel").raise_for_status()
+        scan = tenant.wait_for_scan(scan_id)
+    assert (scan["status"], scan["verdict"]) == ("cancelled", "fail")
+    assert len(site.requests) == 1
+    assert quota_used(tenant) == 1
+
+
+def test_rerun_list_and_delete(tenant):
+    client = tenant.client
+
+    def listed(**only):
+        return [
+            each["scan_id"] for each in client.get("/security/scans", params=only).json()["items"]
+        ]
+
+    with held_site(released=True) as site:
+        labels = {"git.branch[0]": "main"}
+        first = start(client, site.url, project="shop", labels=labels, headers={"X-Wall": "s3cret"})
+        tenant.wait_for_scan(first)
+        site.requests.clear()
+        again = client.post(f"/security/scans/{first}/rerun").json()["scan_id"]
+        assert tenant.wait_for_scan(again)["labels"] == labels
+        assert {request.headers.get("X-Wall") for request in site.requests} == {"s3cret"}
+    dead = tenant.wait_for_scan(start(client, site.url))["scan_id"]
+
+    assert listed() == [dead, again, first]
+    assert listed(project="shop") == listed(label="git.branch[0]=main") == [again, first]
+    assert listed(status="incomplete") == listed(verdict="fail") == [dead]
+    assert listed(since=stamp(now() + timedelta(seconds=1))) == []
+    cursor = client.get("/security/scans?limit=1&project=shop").json()["next_cursor"]
+    assert listed(project="shop", cursor=cursor) == [first]
+    assert client.get("/security/scans?cursor=nonsense").status_code == 422
+
+    order_key = get_scan(tenant.org_id, first).order_key
+    assert client.delete(f"/security/scans/{first}").status_code == 204
+    assert client.get(f"/reports/{first}").status_code == 404
+    assert get_object(order_key) is None
+    assert listed() == [dead, again]
+    assert client.get("/security/findings?project=shop").json()["items"]
+
+
+def test_a_key_that_only_runs_scans_sees_its_own(tenant):
+    runner, other = tenant.key_client(["scans:run"]), tenant.key_client(["scans:run"])
+    reader = tenant.key_client(["scans:read"])
+    scan_id = tenant.wait_for_scan(start(runner, "http://127.0.0.1:1"))["scan_id"]
+    for part in ("", "/events", "/findings"):
+        path = f"/security/scans/{scan_id}{part}"
+        assert [each.get(path).status_code for each in (runner, reader, other)] == [200, 200, 404]
+    for action in ("cancel", "rerun"):
+        assert other.post(f"/security/scans/{scan_id}/{action}").status_code == 404
