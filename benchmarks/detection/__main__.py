@@ -4,8 +4,8 @@ python -m benchmarks.detection URL... --expected FILE [--wapiti PROGRAM --access
 """
 
 import argparse
+import os
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,19 @@ class Run:
     alarms: list[Alarm]
     requests: int
     seconds: float
+    cpu_seconds: float
+
+
+class Stopwatch:
+    """The scanner's CPU time says more than the clock does on a busy machine."""
+
+    def __init__(self) -> None:
+        self._start = os.times()
+
+    def read(self) -> tuple[float, float]:
+        start, now = self._start, os.times()
+        cpu = now.children_user + now.children_system - start.children_user - start.children_system
+        return now.elapsed - start.elapsed, cpu
 
 
 def main() -> None:
@@ -64,28 +77,28 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _proofscan(options: argparse.Namespace, folder: Path) -> Run:
-    started = time.monotonic()
+    stopwatch = Stopwatch()
     reports = [
         run_proofscan(url, options.depth, folder / f"proofscan-{number}.json")
         for number, url in enumerate(options.urls)
     ]
-    seconds = time.monotonic() - started
     for report in reports:
         if report.reason:
             print(f"The scan of {report.target} was {report.status}: {report.reason}")
     alarms = [Alarm(it.url, it.cwe) for each in reports for it in each.findings if it.confirmed]
-    return Run("Proofscan", alarms, sum(each.coverage.requests for each in reports), seconds)
+    return Run(
+        "Proofscan", alarms, sum(each.coverage.requests for each in reports), *stopwatch.read()
+    )
 
 
 def _wapiti(options: argparse.Namespace, folder: Path) -> Run:
-    before, started = _logged_requests(options.access_log), time.monotonic()
+    before, stopwatch = _logged_requests(options.access_log), Stopwatch()
     alarms = [
         alarm
         for number, url in enumerate(options.urls)
         for alarm in run_wapiti(options.wapiti, url, folder / f"wapiti-{number}.json")
     ]
-    seconds = time.monotonic() - started
-    return Run("Wapiti", alarms, _logged_requests(options.access_log) - before, seconds)
+    return Run("Wapiti", alarms, _logged_requests(options.access_log) - before, *stopwatch.read())
 
 
 def _logged_requests(log: Path) -> int:
@@ -94,7 +107,9 @@ def _logged_requests(log: Path) -> int:
 
 
 def _print(run: Run, cases: list[Case], name_cases: bool) -> None:
-    print(f"\n{run.scanner}: {run.requests:,} requests, {run.seconds:.0f} s")
+    print(
+        f"\n{run.scanner}: {run.requests:,} requests, {run.seconds:.0f} s, {run.cpu_seconds:.0f} s of CPU"
+    )
     print(f"{'category':<16}{'found':>12}{'false alarms':>16}")
     for category in [*sorted({case.category for case in cases}), "all"]:
         chosen = [case for case in cases if category in (case.category, "all")]

@@ -29,7 +29,6 @@ def test_pages_that_complain_change_or_fail_by_themselves():
         "too_long": lambda v: "Too long" if len(v) > 51 else "Fine",
         "slug": lambda v: re.sub(r"\W", "", v),
         "checksum": lambda v: f"{zlib.crc32(v.encode()):x}",
-        "cut": lambda v: escape(v[:30]),
         "keywords_blocked": lambda v: (
             "Stop" if re.search(r"AND|NULLIF|\.\./", v) else v.isdigit() * "Ok"
         ),
@@ -38,6 +37,9 @@ def test_pages_that_complain_change_or_fail_by_themselves():
         ),
     }.items():
         site.add(name, respond, "7")
+    site.add("terms", lambda v: f"{len(re.findall(r'[^() ]+', v))} terms", "7")
+    for length in range(8, 40, 3):
+        site.add(f"cut_{'x' * length}", lambda v, length=length: escape(v[:length]), "shoes")
     site.assert_judged_rightly(depth="deep")
 
 

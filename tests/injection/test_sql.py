@@ -53,6 +53,7 @@ def test_swallowed_errors_leave_conditions_to_prove_it(db):
     site = Site()
     for name, (statement, value) in PLACES.items():
         site.add(name, listing(db, statement, "swallowed"), value, SQL)
+    site.add("no_match", listing(db, PLACES["like"][0], "swallowed"), "nothing", SQL)
     bound = f"SELECT name FROM items WHERE kind = {db.placeholder}"
     site.add("bound", listing(db, bound, "swallowed", bound=True), "fruit")
     joined = listing(db, PLACES["quoted"][0], "swallowed")

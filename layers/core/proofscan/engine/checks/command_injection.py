@@ -6,7 +6,7 @@ from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, parameter_check
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.execution import Recipe, prove_execution
-from proofscan.engine.probing.survey import survey_of
+from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.engine.probing.verdicts import is_not_executed
 from proofscan.model.finding import CheckInfo
 from proofscan.model.vocabulary import Depth, Severity
@@ -46,14 +46,14 @@ _DISGUISED = (
 
 @parameter_check(INFO, when=is_not_executed, order=30)
 async def check(probe: ParameterProbe) -> Flaw | None:
-    templates = _templates(probe.depth, (await survey_of(probe)).live)
+    templates = _templates(await survey_of(probe), probe.depth)
     return await prove_execution(probe, (Recipe("a shell command", each) for each in templates))
 
 
-def _templates(depth: Depth, live: bool) -> Iterator[str]:
+def _templates(survey: Survey, depth: Depth) -> Iterator[str]:
     yield _ANY_QUOTING
     yield _SUBSTITUTED
-    if live:
+    if survey.matters or survey.breaks or (survey.live and depth is Depth.DEEP):
         yield from _OTHER_SEPARATORS
-    if live and depth is Depth.DEEP:
+    if (survey.matters or survey.breaks) and depth is Depth.DEEP:
         yield from _DISGUISED

@@ -42,6 +42,11 @@ async def check(probe: ParameterProbe) -> Flaw | None:
 
     if not await worth_asking(probe, INFO.id, lambda _: pair()[1]):
         return None
+    # Where no value matters, an invalid pattern that makes no difference either settles it.
+    invalid = pair()[1]
+    answer = None if survey.matters else await probe.send(invalid, follow=True)
+    if answer and survey.alike(answer, survey.baseline, str(invalid)):
+        return None
     found = await contrast(probe, pair)
     # An application that makes a pattern of whatever it gets does so under any key.
     if found and not await contrast(probe, lambda: pair("regex")):

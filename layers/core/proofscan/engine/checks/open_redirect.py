@@ -51,12 +51,12 @@ def _applies(probe: ParameterProbe) -> bool:
 @parameter_check(INFO, when=_applies, order=75)
 async def check(probe: ParameterProbe) -> Flaw | None:
     survey = await survey_of(probe)
-    redirects = any(next(_destinations(each), None) for each in (survey.baseline, survey.plain))
-    hinted = names_a_destination(probe.parameter)
-    if not hinted and not (redirects and survey.live):
+    usual, changed = (list(_destinations(each)) for each in (survey.baseline, survey.plain))
+    steers = survey.live and usual != changed
+    if not (steers or names_a_destination(probe.parameter)):
         return None
     spellings = list(_spellings(probe))
-    for spelling in spellings if redirects or survey.live else spellings[:2]:
+    for spelling in spellings if steers or usual else spellings[:2]:
         if await _leads_away(probe, spelling) and (repeat := await _leads_away(probe, spelling)):
             answer, destination = repeat
             summary = f"The answer sends the browser to {destination}, and did so for another "

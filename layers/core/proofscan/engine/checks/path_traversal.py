@@ -9,6 +9,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 from proofscan.engine.answer import Answer
 from proofscan.engine.capabilities import Capability
@@ -19,7 +20,7 @@ from proofscan.engine.probing.hints import Shape, names_a_file, shape_of
 from proofscan.engine.probing.likeness import traits_of
 from proofscan.engine.probing.screening import worth_asking
 from proofscan.engine.probing.survey import Survey, survey_of
-from proofscan.engine.probing.system_files import KERNEL_VERSION, ORDINARY_FILES, SystemFile
+from proofscan.engine.probing.system_files import ACCOUNTS, KERNEL_VERSION, WIN_INI, SystemFile
 from proofscan.engine.probing.verdicts import is_unexplained
 from proofscan.model.finding import CheckInfo
 from proofscan.model.vocabulary import Depth, Severity
@@ -69,7 +70,9 @@ async def check(probe: ParameterProbe) -> Flaw | None:
         if answer.status < 400 and not survey.alike(answer, await _missing(probe, survey), path):
             stirred.append(climb)
     if likely and await _only_reads(probe, survey):
-        for climb, file in ((climb, file) for file in ORDINARY_FILES for climb in climbs):
+        software = str(survey.baseline.response.headers).lower()
+        windows = probe.depth is Depth.DEEP or re.search(r"iis|asp\.net|win(32|64)", software)
+        for file, climb in product((ACCOUNTS, WIN_INI) if windows else (ACCOUNTS,), climbs):
             if flaw := await _by_content(probe, climb, file):
                 return flaw
     for climb in stirred:
@@ -82,7 +85,7 @@ def _climbs(probe: ParameterProbe, survey: Survey) -> Iterator[_Climb]:
     up = "../" * _LEVELS
     yield _Climb(up)
     likely = names_a_file(probe.parameter)
-    if not (likely or (survey.live and probe.depth is Depth.DEEP)):
+    if not (likely or (survey.matters and probe.depth is Depth.DEEP)):
         return
     yield _Climb("/")
     folder = survey.value.rpartition("/")[0]
@@ -103,7 +106,7 @@ async def _missing(probe: ParameterProbe, survey: Survey) -> Answer:
 
 async def _only_reads(probe: ParameterProbe, survey: Survey) -> bool:
     """It finds the value's file every time, and does not make one that is missing."""
-    if probe.endpoint.method != "GET" or not survey.matters:
+    if probe.endpoint.method != "GET" or survey.baseline.hops or not survey.matters:
         return False
     if not survey.alike(await _missing(probe, survey), survey.plain):
         return False

@@ -14,6 +14,7 @@ from proofscan.engine.probing.contrast import contrast, prove_by_error, random_n
 from proofscan.engine.probing.errors import SQL_ERRORS
 from proofscan.engine.probing.execution import Recipe, prove_execution
 from proofscan.engine.probing.hints import Shape, names_a_column, shape_of
+from proofscan.engine.probing.screening import worth_asking
 from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.engine.probing.verdicts import is_not_executed
 from proofscan.model.finding import CheckInfo
@@ -42,7 +43,7 @@ _POSTGRES_TEXT = "{value}'::text||substr('',{term})||'"
 _COLUMN_LIST = "{value},NULLIF(0*{term},0)"
 
 # As subqueries these wait once, not once a row.
-_MYSQL_WAIT = "(SELECT 1 FROM(SELECT SLEEP({seconds}))w)"
+_MYSQL_WAIT = "(SELECT COUNT(s)+1 FROM(SELECT SLEEP({seconds})s)w)"
 _POSTGRES_WAIT = "(SELECT 1 FROM pg_sleep({seconds}))"
 
 
@@ -54,10 +55,12 @@ async def check(probe: ParameterProbe) -> Flaw | None:
         return flaw
     if complains or survey.breaks or (survey.matters and probe.depth is not Depth.QUICK):
         for joint in _joints(probe, survey):
-            if flaw := await _by_contrast(probe, survey, joint):
+            if flaw := await _by_contrast(probe, survey.value, joint):
                 return flaw
     if probe.depth is Depth.QUICK:
         return None
+    if flaw := await _by_empty_search(probe, survey):
+        return flaw
     return await prove_execution(probe, _waits(probe, survey))
 
 
@@ -76,6 +79,16 @@ async def _by_error(probe: ParameterProbe, survey: Survey) -> Flaw | None:
     return None
 
 
+async def _by_empty_search(probe: ParameterProbe, survey: Survey) -> Flaw | None:
+    """A search that found nothing shows no condition, but the empty search finds something."""
+    if probe.endpoint.method != "GET" or survey.matters or shape_of(survey.value) is not Shape.TEXT:
+        return None
+    searched = _QUOTED.format(value="", term="1")
+    if not await worth_asking(probe, "empty search", lambda _: searched):
+        return None
+    return await _by_contrast(probe, "", _QUOTED)
+
+
 def _joints(probe: ParameterProbe, survey: Survey) -> Iterator[str]:
     if shape_of(survey.value) is Shape.NUMBER:
         yield _NUMBER
@@ -90,18 +103,18 @@ def _joints(probe: ParameterProbe, survey: Survey) -> Iterator[str]:
         yield _QUOTED_NO_SPACES
 
 
-async def _by_contrast(probe: ParameterProbe, survey: Survey, joint: str) -> Flaw | None:
+async def _by_contrast(probe: ParameterProbe, value: str, joint: str) -> Flaw | None:
     def joined(term: str) -> str:
-        return joint.format(value=survey.value, term=term)
+        return joint.format(value=value, term=term)
 
     def condition_pair() -> tuple[str, str]:
         a, b = random_number(), random_number()
         return joined(f"NULLIF({a + b}-{b},{a + 1})"), joined(f"NULLIF({a + b}-{b},{a})")
 
     def grammar_pair() -> tuple[str, str]:
-        # The same characters in another order, so a filter sees no difference.
+        # The same words and punctuation, so only what knows these functions sees a difference.
         a, b = random_number(), random_number()
-        return joined(f"NULLIF(ABS({a}),{b})"), joined(f"NULLIF(ABS({a},{b}))")
+        return joined(f"ABS(NULLIF({a},{b}))"), joined(f"NULLIF(ABS({a},{b}))")
 
     if not await shows_life(probe, grammar_pair()[0]):
         return None

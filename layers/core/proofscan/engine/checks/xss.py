@@ -6,13 +6,13 @@ from proofscan.engine.answer import Answer
 from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, Skip, parameter_check
 from proofscan.engine.endpoint import Endpoint
-from proofscan.engine.parameters import Location, Parameter
+from proofscan.engine.parameters import Location
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.breakouts import prove_script
 from proofscan.engine.probing.errors import SQL_ERRORS
 from proofscan.engine.probing.hints import Shape, shape_of
 from proofscan.engine.probing.scripts import renders
-from proofscan.engine.probing.siblings import endpoint_key, send_together, siblings_of
+from proofscan.engine.probing.siblings import send_together, siblings_of
 from proofscan.engine.probing.survey import PUNCTUATION, marker_of, survey_of
 from proofscan.engine.probing.verdicts import is_not_executed
 from proofscan.model.finding import CheckInfo
@@ -88,8 +88,9 @@ async def stored(probe: ParameterProbe) -> Flaw | None:
             return flaw
     written = [each for each in siblings_of(probe) if each.location in _WRITTEN]
     texts = [each for each in written if shape_of(each.value) in (Shape.TEXT, Shape.URL)]
-    if texts:
-        await _leave_marked(probe, texts, last=probe.parameter not in written[:-1])
+    if texts and probe.parameter not in written[:-1]:
+        # A record that each probe overwrites, such as a profile, is left with every text marked.
+        await send_together(probe, [(each, each.value + marker_of(probe, each)) for each in texts])
     probe.defer(None, watch=survey.marker)
     return None
 
@@ -128,18 +129,6 @@ async def _kept_on(probe: ParameterProbe, answer: Answer, call: str) -> bool:
     if kept:
         (await _keeping_pages(probe)).append(url)
     return kept
-
-
-async def _leave_marked(probe: ParameterProbe, texts: list[Parameter], last: bool) -> None:
-    """A record that each probe overwrites, such as a profile, is left with every text marked.
-
-    Any parameter may be the only one tested, as in a retest, so the first one does it too.
-    """
-
-    async def mark() -> None:
-        await send_together(probe, [(each, each.value + marker_of(probe, each)) for each in texts])
-
-    await (mark() if last else probe.shared(f"marked {endpoint_key(probe)}", mark))
 
 
 async def _prove_stored(probe: ParameterProbe, page: Endpoint | str) -> Flaw | None:

@@ -12,7 +12,7 @@ from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.callbacks import prove_callback
 from proofscan.engine.probing.errors import XML_ERRORS
 from proofscan.engine.probing.survey import survey_of
-from proofscan.engine.probing.system_files import KERNEL_VERSION, ORDINARY_FILES, SystemFile
+from proofscan.engine.probing.system_files import ACCOUNTS, KERNEL_VERSION, WIN_INI, SystemFile
 from proofscan.engine.probing.verdicts import is_not_executed
 from proofscan.model.finding import CheckInfo
 from proofscan.model.vocabulary import Depth, Severity
@@ -47,7 +47,7 @@ async def check(probe: ParameterProbe) -> Flaw | None:
     if not (document := await _document(probe)):
         return None
     documents = list(_with_reference(document))
-    for file in (KERNEL_VERSION, *ORDINARY_FILES):
+    for file in (KERNEL_VERSION, ACCOUNTS, WIN_INI):
         for each in documents:
             if flaw := await _by_content(probe, each, file):
                 return flaw

@@ -59,7 +59,7 @@ async def contrast(probe: ParameterProbe, make_pair: Callable[[], Pair]) -> Cont
             always[side] = always.get(side, traits) & traits
             ever[side] |= traits
         separating = (always[0] - ever[1]) | (always[1] - ever[0])
-        separating = _without_echoes(separating, str(pair[0]), str(pair[1]))
+        separating = _without_echoes(separating, probe.parameter.value, str(pair[0]), str(pair[1]))
         before, telling = telling, separating & telling if rounds else separating
         if not telling:
             return None
@@ -69,15 +69,16 @@ async def contrast(probe: ParameterProbe, make_pair: Callable[[], Pair]) -> Cont
     return Contrast(answers[0], answers[1], sent, rounds, telling & always[0], telling & always[1])
 
 
-def _without_echoes(traits: Counted, one: str, other: str) -> Counted:
-    """A page may show a value's words, or run them together by dropping its punctuation."""
+def _without_echoes(traits: Counted, original: str, one: str, other: str) -> Counted:
+    """A page may show a value's words whole, cut short, or run together without punctuation."""
     unshared = words_sent([one]) ^ words_sent([other])
-    shared = words_sent([one]) - unshared
-    joined = " ".join(re.sub(r"\W", "", value.lower()) for value in (one, other))
+    own = words_sent([original])
+    joined = " ".join(re.sub(r"[\W_]", "", value.lower()) for value in (one, other))
     return {
         (word, count)
         for word, count in traits
-        if word not in unshared and (word in shared or len(word) < 5 or word not in joined)
+        if word not in unshared
+        and (word in own or word.isdigit() or word.replace("_", "") not in joined)
     }
 
 

@@ -9,11 +9,12 @@ from proofscan.engine.probing.survey import Survey, survey_of
 
 SCREEN_SECONDS = 0.8
 # In no rising order, so that a server that is getting slower cannot follow them.
-_PROOF_SECONDS = (0.0, 1.4, 0.4, 0.0, 1.0)
+_PROOF_SECONDS = (0.0, 1.4, 0.0, 0.4, 0.0, 1.0, 0.0)
 _TOLERANCE = 0.15
 # An application may run the same statement more than once, as when it counts and then lists.
 _MOST_RUNS = 6
 _MOST_PROOFS = 3
+_PROMPT_SECONDS = 0.5
 
 
 def took(answer: Answer) -> float:
@@ -48,14 +49,15 @@ async def _no_attempts() -> list[str]:
 async def _measure(
     probe: ParameterProbe, payload: Callable[[float], str], what: str
 ) -> Flaw | None:
-    control = min([await probe.send(payload(0), follow=True) for _ in range(2)], key=took)
+    control = min([await probe.send(payload(0), follow=True) for _ in range(3)], key=took)
     usual = took(control)
     tolerance = min(_TOLERANCE + usual / 10, 2 * _TOLERANCE)
+    # Load makes an answer late but never early, so a prompt route's late one is asked for again.
+    tries = 4 if usual < _PROMPT_SECONDS else 1
     runs = 0
     measured: dict[float, Answer] = {}
     for seconds in _PROOF_SECONDS:
-        # Load can make an answer late but never early, so only a late one is asked for again.
-        for _ in range(2):
+        for _ in range(tries):
             answer = await probe.send(payload(seconds), follow=True)
             waited = took(answer) - usual
             times = runs or (max(1, int((waited + tolerance) / seconds)) if seconds else 0)

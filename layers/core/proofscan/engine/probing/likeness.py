@@ -70,6 +70,8 @@ class Noise:
     words: int
     numbers: int
     steady: frozenset[str]
+    # Each load adds to the page, as a form does that leads to the list of what was sent.
+    grows: bool
 
     @classmethod
     def of(cls, loads: Sequence[Answer]) -> "Noise":
@@ -78,7 +80,8 @@ class Noise:
         steady = (
             frozenset(traits_of(loads[0])).difference(*changes) if any(changes) else frozenset()
         )
-        return cls(words, numbers, steady)
+        grows = all(traits_of(one) < traits_of(other) for one, other in pairwise(loads))
+        return cls(words, numbers, steady, grows)
 
     def explains(self, changed: set[str]) -> bool:
         words, numbers = _words_and_numbers(changed)

@@ -23,7 +23,9 @@ async def worth_asking(
     survey = await survey_of(probe)
     if survey.live:
         return True
-    group = [each for each in siblings_of(probe) if await _goes_with(probe, each)]
+    structured = isinstance(payload(survey.value), Structured)
+    able = [each for each in siblings_of(probe) if each.takes_structure or not structured]
+    group = [each for each in able if await _goes_with(probe, each)]
     if len(group) < 2 or probe.parameter not in group:
         return True
 
@@ -37,8 +39,7 @@ async def worth_asking(
 
 async def _goes_with(probe: ParameterProbe, other: Parameter) -> bool:
     """Unlike values stay apart: a silent check on a number would hide a flaw behind a text."""
-    own = probe.parameter
-    if other.location is not own.location or shape_of(other.value) is not shape_of(own.value):
+    if shape_of(other.value) is not shape_of(probe.parameter.value):
         return False
     try:
         return await is_inert(probe, other)

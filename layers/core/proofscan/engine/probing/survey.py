@@ -6,7 +6,7 @@ from proofscan.engine.answer import Answer
 from proofscan.engine.parameters import Parameter
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.errors import SQL_ERRORS
-from proofscan.engine.probing.likeness import Noise, differences, statuses_of, words_sent
+from proofscan.engine.probing.likeness import Noise, differences, statuses_of, traits_of, words_sent
 from proofscan.engine.probing.siblings import endpoint_key, send_together
 from proofscan.model.ids import digest
 
@@ -53,6 +53,8 @@ class Survey:
             return False
         if one.body == other.body and not (one.hops or one.location):
             return True
+        if self.noise.grows:
+            return self.noise.steady.isdisjoint(traits_of(one).keys() ^ traits_of(other).keys())
         changed = {trait for trait in differences(one, other) if self.marker not in trait}
         if self.reflected:
             changed -= words_sent([self.value, self.value + self.marker, *sent])
@@ -118,7 +120,7 @@ async def _first_look(probe: ParameterProbe, parameter: Parameter) -> Survey:
 
 async def _noise(probe: ParameterProbe) -> Noise:
     noise = Noise.of([await probe.baseline(follow=True, sample=n) for n in range(2)])
-    if not noise.words:
+    if not noise.words or noise.grows:
         return noise
     return Noise.of([await probe.baseline(follow=True, sample=n) for n in range(_NOISY_SAMPLES)])
 

@@ -24,7 +24,5 @@ class SystemFile:
 
 
 KERNEL_VERSION = SystemFile("proc/version", re.compile(r"Linux version \d+\.\d+"))
-ORDINARY_FILES = (
-    SystemFile("etc/passwd", re.compile(r"root:[^:\s]{0,2}:0:0:")),
-    SystemFile("windows/win.ini", re.compile(r"; for 16-bit app support")),
-)
+ACCOUNTS = SystemFile("etc/passwd", re.compile(r"root:[^:\s]{0,2}:0:0:"))
+WIN_INI = SystemFile("windows/win.ini", re.compile(r"; for 16-bit app support"))
