@@ -22,6 +22,8 @@ class Endpoint(BaseModel, frozen=True):
     # Where it was found, and where its anti-CSRF tokens are renewed.
     page: str | None = None
     token_fields: tuple[str, ...] = ()
+    # Parameters and headers whose very name is what a visitor typed.
+    typed_names: tuple[str, ...] = ()
     # Parameters that are not to be probed, each with the reason.
     fixed: dict[str, str] = {}
     # Random texts in it that the target accepts only once; each send swaps them for new ones.

@@ -12,8 +12,10 @@ class NotSentError(Skip):
 class UnansweredError(Exception):
     """One request got no answer, although the target as a whole is alive."""
 
-    def __init__(self, reason: str, *, timed_out: bool = False) -> None:
-        super().__init__(reason)
+    def __init__(self, cause: str, advice: str | None = None, *, timed_out: bool = False) -> None:
+        super().__init__(cause)
+        # The scan's reason, should it be unable to go on without this answer.
+        self.advice = advice or cause
         self.timed_out = timed_out
 
 

@@ -17,6 +17,7 @@ from proofscan.engine.parameters import Location, Parameter, segment_pattern, xm
 from proofscan.net.messages import HeaderPairs
 
 _PRINTABLE = string.punctuation + " "
+_HEADER_NAME_MARKS = "!#$%&'*+^`|"
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _HOLE = "proofscan-raw-json-value"
 
@@ -181,13 +182,31 @@ def _in_header(endpoint: Endpoint, parameter: Parameter, value: str | Raw) -> En
     return endpoint.model_copy(update={"headers": headers})
 
 
-def _as_name(endpoint: Endpoint, _parameter: Parameter, value: str | Raw) -> Endpoint:
-    """The new name borrows the first pair's value: code that reads names may pick by value."""
-    in_body = body_kind(endpoint) == "form"
-    encoded = (endpoint.body or "") if in_body else urlsplit(endpoint.url).query
-    borrowed = encoded.partition("&")[0].partition("=")[2] or "1"
-    pairs = "&".join(filter(None, [f"{_encoded(value)}={borrowed}", encoded]))
-    return endpoint.with_body(pairs) if in_body else _with_query(endpoint, pairs)
+def _as_name(endpoint: Endpoint, parameter: Parameter, value: str | Raw) -> Endpoint:
+    if parameter.name in dict(endpoint.headers):
+        name = _encoded(value, _HEADER_NAME_MARKS)
+        headers = tuple((name if k == parameter.name else k, v) for k, v in endpoint.headers)
+        return endpoint.model_copy(update={"headers": headers})
+    document = parse_json(endpoint.body or "")
+    if isinstance(document, dict) and parameter.name in document:
+        name = value.text if isinstance(value, Raw) else value
+        renamed = {name if k == parameter.name else k: v for k, v in document.items()}
+        return endpoint.with_body(json.dumps(renamed))
+    query = urlsplit(endpoint.url).query
+    if body_kind(endpoint) == "form" and parameter.name not in map(_name_of, query.split("&")):
+        return endpoint.with_body(_renamed(endpoint.body or "", parameter.name, _encoded(value)))
+    return _with_query(endpoint, _renamed(query, parameter.name, _encoded(value)))
+
+
+def _renamed(encoded: str, old: str, new: str) -> str:
+    """A new pair borrows the first one's value: code that reads names may pick them by value."""
+    pairs = encoded.split("&") if encoded else []
+    for index, pair in enumerate(pairs):
+        if _name_of(pair) == old:
+            pairs[index] = f"{new}={pair.partition('=')[2]}"
+            return "&".join(pairs)
+    borrowed = pairs[0].partition("=")[2] if pairs else ""
+    return "&".join([f"{new}={borrowed or 1}", *pairs])
 
 
 _TEXT_MUTATORS = {

@@ -32,7 +32,7 @@ class Location(StrEnum):
     PATH = "path"
     COOKIE = "cookie"
     HEADER = "header"
-    # The value is sent as the name of one more query or form parameter.
+    # The value is sent as a name: of the field that it is named after, or else of a new one.
     NAME = "name"
 
 
@@ -76,6 +76,7 @@ def parameters_of(endpoint: Endpoint) -> list[Parameter]:
             if name.lower() not in _PROTOCOL_HEADERS
         ),
     ]
+    found += [text_parameter(Location.NAME, name, name) for name in endpoint.typed_names]
     distinct: dict[str, Parameter] = {}
     for parameter in found:
         distinct.setdefault(parameter.key, parameter)

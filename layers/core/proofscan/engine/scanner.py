@@ -12,6 +12,7 @@ from proofscan.engine.errors import ScanHaltedError, UnansweredError
 from proofscan.engine.events import ScanEvent
 from proofscan.engine.phases import PHASES
 from proofscan.engine.running.coverage import clean_fingerprints, coverage_of
+from proofscan.engine.running.ledger import own_fault
 from proofscan.engine.running.redaction import Redactor
 from proofscan.engine.running.run import Run
 from proofscan.engine.state import ScanState, Seed
@@ -125,7 +126,11 @@ class Scanner:
         except (ScanHaltedError, UnansweredError) as halt:
             run.report(run.phase, "failed")
             self.state.distrusted = True
-            self.give_up(str(halt))
+            self.give_up(halt.advice if isinstance(halt, UnansweredError) else str(halt))
+        except Exception as error:
+            run.report(run.phase, "failed")
+            own_fault(run, f"The {run.phase} phase", error)
+            self.state.over = True
         else:
             if not run.rested:
                 self.state.phases_completed.append(run.phase)

@@ -1,5 +1,6 @@
 """The crawl loop: visits in parallel, and takes the results in a fixed order."""
 
+import re
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
@@ -7,6 +8,7 @@ from proofscan.engine.crawl.endpoints import (
     call_endpoint,
     crawled_form,
     family_of,
+    is_sent_as,
     link_endpoint,
     route_key,
 )
@@ -16,7 +18,7 @@ from proofscan.engine.crawl.reading import Reading, is_wall, look_of, read, read
 from proofscan.engine.crawl.routes import keep, list_skipped
 from proofscan.engine.discovery.extract import well_known_urls
 from proofscan.engine.discovery.routes import repeats_itself
-from proofscan.engine.discovery.shapes import Link, Purpose
+from proofscan.engine.discovery.shapes import Discovered, Link, Purpose
 from proofscan.engine.discovery.tokens import is_csrf_name
 from proofscan.engine.discovery.values import fill
 from proofscan.engine.endpoint import Endpoint
@@ -101,13 +103,18 @@ class Crawler:
         except (NotSentError, UnansweredError):
             return
         self._frontier.missing = look_of(answer)
+        self._frontier.missing_leads_to = answer.location and answer.location.partition("?")[0]
         self._frontier.missing_is_wall = is_wall(answer, self._session.login_url)
 
     def _absorb(self, visit: Visit, reading: Reading) -> None:
         frontier, endpoint = self._frontier, visit.endpoint
         known_families = len(frontier.barren)
+        hall_of_mirrors = self._mirrors_its_ancestors(endpoint.url, reading.found)
         for found, like in self._endpoints_in(visit, reading):
-            self._offer(found, like)
+            if hall_of_mirrors and found.url.startswith(_folder(endpoint.url)):
+                self._note_trap(found.url)
+            else:
+                self._offer(found, like)
         layout = digest(visit.family, reading.status, reading.found.signature)
         frontier.settle(
             visit, novel=layout not in frontier.seen or len(frontier.barren) > known_families
@@ -124,11 +131,29 @@ class Crawler:
             self._count(visit, reading)
             keep(self._run.state, visit, reading, self._limits)
 
+    def _mirrors_its_ancestors(self, url: str, found: Discovered) -> bool:
+        """Whether two folders above it offered the very same links into deeper folders."""
+        folder, seen = _folder(url), self._frontier.seen
+        below = (
+            link.url.removeprefix(folder) for link in found.links if link.url.startswith(folder)
+        )
+        deeper = sorted(rest for rest in below if "/" in rest.partition("?")[0])
+        if not deeper:
+            return False
+        offer = digest(found.signature, deeper)
+        seen.add(digest(folder, offer))
+        above = (folder[: slash.end()] for slash in re.finditer("/", folder[:-1]))
+        return sum(digest(each, offer) in seen for each in above) >= 2
+
+    def _note_trap(self, url: str) -> None:
+        start = "/".join(urlsplit(url).path.split("/")[:3])
+        self._run.state.note(f"Crawl trap: links under {start}/ repeat or grow without end.")
+
     def _is_imaginary(self, visit: Visit, reading: Reading) -> bool:
         """Whether a guessed address turned out to have nothing of its own behind it."""
         if not visit.guessed:
             return False
-        if reading.status is None or reading.status in _NOT_FOUND:
+        if reading.status is None or reading.status in (*_NOT_FOUND, 405):
             return True
         takes_input = "?" in visit.endpoint.url or visit.endpoint.body is not None
         catch_all = reading.look == self._frontier.missing
@@ -141,6 +166,8 @@ class Crawler:
         if reading.is_wall or reading.redirect:
             if reading.redirect and self._run.scope.refusal(reading.redirect):
                 frontier.start_leads_to = frontier.start_leads_to or reading.redirect.split("?")[0]
+            onward = reading.redirect and reading.redirect.partition("?")[0]
+            frontier.funnelled += bool(onward) and onward == frontier.missing_leads_to
             frontier.walls += reading.is_wall
             frontier.led_to_wall += reading.is_wall and (status != 200)
         elif status < 400 or (status not in _NOT_FOUND and visit.endpoint.source != "link"):
@@ -159,12 +186,13 @@ class Crawler:
         for link in found.links:
             if not self._frontier.has_met(link.url):
                 yield link_endpoint(link, page), link
+        calls = [(call_endpoint(call, page, login_url), call.guessed) for call in found.calls]
         for form in found.forms:
             endpoint = crawled_form(form, fill(form), login_url).model_copy(update={"page": page})
-            yield self._with_own_cookies(endpoint), Link(form.action)
-        for call in found.calls:
-            endpoint = call_endpoint(call, page, login_url)
-            yield self._with_own_cookies(endpoint), Link(call.url, guessed=call.guessed)
+            if not any(is_sent_as(endpoint, call) for call, guessed in calls if not guessed):
+                yield self._with_own_cookies(endpoint), Link(form.action)
+        for endpoint, guessed in calls:
+            yield self._with_own_cookies(endpoint), Link(endpoint.url, guessed=guessed)
 
     def _with_own_cookies(self, endpoint: Endpoint) -> Endpoint:
         state = self._session.state
@@ -195,8 +223,7 @@ class Crawler:
             if like.purpose is Purpose.PAGE:
                 list_skipped(run.state, endpoint, objection)
         elif _is_trap(endpoint.url):
-            start = "/".join(urlsplit(endpoint.url).path.split("/")[:3])
-            run.state.note(f"Crawl trap: links under {start}/ repeat or grow without end.")
+            self._note_trap(endpoint.url)
         else:
             family, named = family_of(endpoint)
             frontier.barren.setdefault(family, 0)
@@ -210,6 +237,10 @@ class Crawler:
                     guessed=like.guessed,
                 )
             )
+
+
+def _folder(url: str) -> str:
+    return url.partition("?")[0].rpartition("/")[0] + "/"
 
 
 def _is_trap(url: str) -> bool:

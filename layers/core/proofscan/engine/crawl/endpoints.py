@@ -69,6 +69,7 @@ def call_endpoint(call: Call, page: str, login_url: str | None) -> Endpoint:
         body=body,
         source="script",
         page=page,
+        typed_names=call.typed_names,
         skip=_reason(call_hazard(call)),
     )
     names = [parameter.name for parameter in parameters_of(endpoint)]
@@ -79,6 +80,14 @@ def call_endpoint(call: Call, page: str, login_url: str | None) -> Endpoint:
             "signs_in": has_password and _leads_in(endpoint, login_url),
         }
     )
+
+
+def is_sent_as(form: Endpoint, call: Endpoint) -> bool:
+    """Whether a script sends this buttonless form's every field, so that the form adds nothing."""
+    if not form.extra.get(SCRIPTED) or form.route != call.route:
+        return False
+    sent = {text for each in parameters_of(call) for text in (each.name, each.value)}
+    return all(each.name in sent for each in parameters_of(form))
 
 
 def route_key(endpoint: Endpoint) -> str:

@@ -33,12 +33,15 @@ class Frontier(BaseModel):
     cut_short: bool = False
     # A digest of the answer for a path that does not exist, and where that path leads.
     missing: str | None = None
+    missing_leads_to: str | None = None
     missing_is_wall: bool = False
     # Evidence on whether the application itself was reached.
     start_leads_to: str | None = None
     open_pages: int = 0
     walls: int = 0
     led_to_wall: int = 0
+    # Pages that redirect to the same place as a path that does not exist.
+    funnelled: int = 0
     shells: int = 0
     other_pages: int = 0
     api_origins: list[str] = []

@@ -83,12 +83,14 @@ def _why_shut_out(run: Run) -> str | None:
     walled = frontier.led_to_wall or (frontier.walls and frontier.missing_is_wall)
     if frontier.start_leads_to and not frontier.open_pages:
         return _why_empty(run)
+    dead_end = frontier.funnelled and frontier.open_pages <= (0 if frontier.walls else 1)
+    walled = walled or dead_end
     if auth and walled and not run.state.sessions[User.FIRST].witness:
         return (
             "The credentials (auth) were not accepted: pages still refuse them or ask for a "
             "login. Check them; for a wall in front of the application, give headers."
         )
-    if frontier.open_pages or (frontier.walls and not walled):
+    if (frontier.open_pages and not dead_end) or (frontier.walls and not walled):
         return None
     if walled:
         return (
@@ -119,4 +121,4 @@ async def _as_stranger(run: Run, url: str) -> Answer:
         endpoint = Endpoint(url=url, route=urlsplit(url).path)
         return await run.sender.browser.open(endpoint, Credentials(), Options())
     except UnansweredError as error:
-        raise ScanHaltedError(str(error)) from None
+        raise ScanHaltedError(error.advice) from None

@@ -22,7 +22,7 @@ from proofscan.model.ids import digest
 _OPENAPI = re.compile(rb"""(?:^|[{,])\s*["']?(?:openapi|swagger)["']?\s*:\s*["']?[23]\.""", re.M)
 _CHALLENGE = re.compile(
     rb"captcha|checking your browser|just a moment\.\.|attention required|are (?:a )?human"
-    rb"|access (?:denied|restricted)|(?:authentication|authorization) required"
+    rb"|access (?:denied|restricted|code)|(?:authentication|authorization) required"
     rb"|(?:deployment|password|ddos|bot)[ -]protect|(?:site|page|preview) is protected",
     re.I,
 )

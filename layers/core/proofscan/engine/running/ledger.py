@@ -72,7 +72,7 @@ def own_fault(run: Run, what: str, error: Exception) -> None:
     logger.error("%s raised %s\n%s", what, type(error).__name__, frames, extra={"fault": error})
     run.state.incomplete(
         f"{what} {OWN_FAULT} ({type(error).__name__}). Please report this; meanwhile "
-        "exclude the route that coverage lists as errored."
+        "exclude any route that coverage lists as errored."
     )
 
 
@@ -87,8 +87,7 @@ async def _attempt(
     except Skip as skip:
         return Result(Outcome.SKIPPED, str(skip))
     except UnansweredError as error:
-        cause = "was not answered in time" if error.timed_out else "had its connection dropped"
-        return Result(Outcome.ERRORED, f"a probe {cause}")
+        return Result(Outcome.ERRORED, str(error))
     except ScanHaltedError:
         raise
     except Exception as error:

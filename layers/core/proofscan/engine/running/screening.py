@@ -42,17 +42,20 @@ def candidates(run: Run, route: Route, declared: list[Parameter]) -> list[Parame
     if depth is Depth.QUICK:
         return []
     session = run.sender.sessions[User.FIRST]
+    # Without its session, such a request is refused before anything reads the cookie.
+    needs_session = bool(session.auth or endpoint.token_fields)
     found = [
         cookie_parameter(name, value)
         for name, value in session.state.jar.for_url(endpoint.url).items()
-        if not is_csrf_name(name) and not (session.auth and looks_like_session(name))
+        if not is_csrf_name(name) and not (needs_session and looks_like_session(name))
     ][:_MOST_COOKIES]
     headers = {name: _COMMON_HEADERS.get(name.title(), "1") for name in route.varies}
     if depth is Depth.DEEP:
         headers |= _COMMON_HEADERS
         if endpoint.extra.get(SCRIPTED):
             headers |= {each.name: each.value for each in declared}
-        if any(each.location in (Location.QUERY, Location.FORM) for each in declared):
+        has_pairs = any(each.location in (Location.QUERY, Location.FORM) for each in declared)
+        if has_pairs and not endpoint.typed_names:
             found.append(text_parameter(Location.NAME, "(name)", "name"))
     secret = {name.lower() for name in (*run.request.headers, *session.state.headers)}
     found += [

@@ -21,7 +21,7 @@ from proofscan.model.request import ScanRequest
 
 _SCHEME = re.compile(r"(?:bearer|token|basic|jwt) ", re.I)
 _LOGIN_ATTEMPTS = 2
-_SEND_ATTEMPTS = 12
+_MOST_ENDERS = 4
 _WITNESS_CANDIDATES = 40
 # Sessions that end this soon, twice, are not trusted for longer than one request at a time.
 _SHORT_LIFE = 400
@@ -78,10 +78,14 @@ class Session:
                 return await self._open_watched(endpoint, options)
         return await self._open_watched(endpoint, options)
 
-    def attempts(self) -> range:
-        return range(_SEND_ATTEMPTS if self.auth else 1)
+    def blame(self, request: str) -> None:
+        """Notes that this request ends the session, so that the losses so far say nothing of it."""
+        self.state.enders.add(request)
+        self.state.short_lives = 0
+        if len(self.state.enders) > _MOST_ENDERS:
+            raise self._lost_for_good("it ends again after every few requests")
 
-    def lost_for_good(self, cause: str) -> ScanHaltedError:
+    def _lost_for_good(self, cause: str) -> ScanHaltedError:
         remedy = (
             "Check that the account is not locked, and exclude whatever ends its session."
             if self.login_url
@@ -155,7 +159,7 @@ class Session:
                     self._adopt(fresh)
                     return
                 cause = f"logging in again failed ({login.refusal})" if login.refusal else cause
-            raise self.lost_for_good(cause)
+            raise self._lost_for_good(cause)
 
     def _adopt(self, fresh: SessionState) -> None:
         state = self.state
@@ -192,7 +196,7 @@ class Session:
         try:
             login = await log_in(auth, self.login_url, send)
         except UnansweredError as error:
-            raise ScanHaltedError(f"Login failed ({self._field_name}). {error}") from None
+            raise ScanHaltedError(f"Login failed ({self._field_name}). {error.advice}") from None
         self.login_answers = login.answers
         if login.token:
             state.headers = {"Authorization": _authorization(login.token)}
@@ -235,7 +239,7 @@ class Session:
                 return witness
             again = await self._get(url, self.state), await self._get(url, Credentials())
         except UnansweredError as error:
-            raise ScanHaltedError(f"The login could not be verified. {error}") from None
+            raise ScanHaltedError(f"The login could not be verified. {error.advice}") from None
         return Witness.by_words([inside, again[0]], [outside, again[1]])
 
     async def _get(self, url: str, identity: Identity) -> Answer:

@@ -21,5 +21,7 @@ class SessionState(BaseModel):
     losses: int = 0
     short_lives: int = 0
     requests_since_login: int = 0
+    # Requests that turned out to end the session, although nothing in their wording said so.
+    enders: set[str] = set()
     # Requests that ask for a login even from someone who is logged in.
     always_refused: set[str] = set()

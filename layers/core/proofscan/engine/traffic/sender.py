@@ -4,7 +4,7 @@ from proofscan.engine.answer import Answer
 from proofscan.engine.discovery.hazards import hazard_of
 from proofscan.engine.endpoint import SAFE_METHODS, Endpoint
 from proofscan.engine.environment import Environment
-from proofscan.engine.errors import NotSentError
+from proofscan.engine.errors import NotSentError, UnansweredError
 from proofscan.engine.parameters import segment_pattern
 from proofscan.engine.sessions.session import Session
 from proofscan.engine.sessions.state import SessionState
@@ -90,38 +90,48 @@ class Sender:
         if user is User.FIRST and endpoint.signs_in:
             user = User.VISITOR
         endpoint, swaps = renewed(endpoint)
-        async with self.gate.among_others():
-            answer = await self._send_as(endpoint, user, options)
-        renewable = endpoint.token_fields and endpoint.page and options.tokens
-        if renewable and user in self.sessions and rejects_token(answer):
-            # Another request may have loaded a page, and so replaced the session's token.
-            async with self.gate.alone():
-                answer = await self._send_as(endpoint, user, options)
-        return restored(answer, swaps)
+        if isinstance(user, Credentials) or user is User.ANONYMOUS:
+            credentials = user if isinstance(user, Credentials) else Credentials()
+            async with self.gate.among_others():
+                return restored(await self.browser.open(endpoint, credentials, options), swaps)
+        return restored(await self._send_in_session(endpoint, user, options), swaps)
 
-    async def _send_as(
-        self, endpoint: Endpoint, user: User | Credentials, options: Options
-    ) -> Answer:
-        if isinstance(user, Credentials):
-            return await self.browser.open(endpoint, user, options)
-        if user is User.ANONYMOUS:
-            return await self.browser.open(endpoint, Credentials(), options)
-        session, keeper = self.sessions[user], self._keepers[user]
-        page = endpoint.page if endpoint.token_fields and options.tokens else None
-        for _ in session.attempts():
-            if page and not self.refusal("GET", page):
-                answer = await keeper.submit(
-                    endpoint,
-                    lambda each: session.open(each, Options(follow=True)),
-                    lambda each: session.open(each, options),
-                    harmless=not options.is_probe and not options.headers,
-                )
-            else:
-                answer = await session.open(endpoint, options)
+    async def _send_in_session(self, endpoint: Endpoint, user: User, options: Options) -> Answer:
+        """What fails among other requests is tried alone: they may have spoilt it.
+
+        They can use up a short session, or replace the session's anti-CSRF token.
+        """
+        session = self.sessions[user]
+        name = ""
+        if session.auth:
+            name = f"probe {endpoint.method} {endpoint.route}" if options.is_probe else endpoint.url
+        has_tokens = bool(endpoint.token_fields and endpoint.page and options.tokens)
+        for turn in (self.gate.among_others,) * 3 + (self.gate.alone,) * 2:
+            if name in session.state.enders:
+                break
+            async with turn():
+                answer = await self._attempt(endpoint, user, options, has_tokens)
+            if answer and has_tokens and rejects_token(answer):
+                async with self.gate.alone():
+                    answer = await self._attempt(endpoint, user, options, has_tokens)
             if answer:
                 return answer
-            keeper.forget()
-        raise session.lost_for_good(f"it ends whenever {endpoint.route} is requested")
+        session.blame(name)
+        raise UnansweredError("the request ends the session")
+
+    async def _attempt(
+        self, endpoint: Endpoint, user: User, options: Options, has_tokens: bool
+    ) -> Answer | None:
+        session, keeper = self.sessions[user], self._keepers[user]
+        keeper.follow(session.state.losses)
+        if not has_tokens or self.refusal("GET", endpoint.page or ""):
+            return await session.open(endpoint, options)
+        return await keeper.submit(
+            endpoint,
+            lambda each: session.open(each, Options(follow=True)),
+            lambda each: session.open(each, options),
+            harmless=not options.is_probe and not options.headers,
+        )
 
     def _pulse(self, origin: str) -> Request | None:
         if origin not in self.scope.origins:

@@ -35,10 +35,14 @@ class TokenKeeper:
         self._one_at_a_time = asyncio.Lock()
         self._lasting: dict[tuple[str, str], dict[str, str]] = {}
         self._last: defaultdict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+        self._losses = 0
 
-    def forget(self) -> None:
-        self._lasting.clear()
-        self._last.clear()
+    def follow(self, losses: int) -> None:
+        """Tokens go with the session that they were issued to."""
+        if losses != self._losses:
+            self._losses = losses
+            self._lasting.clear()
+            self._last.clear()
 
     async def submit(
         self, endpoint: Endpoint, load: Send, send: Send, *, harmless: bool

@@ -95,7 +95,7 @@ class Wire:
         await self.require_alive(origin_text(request.url))
         lasting = errors.AddressRefusedError | errors.TlsError
         if timed_out or attempt >= _ATTEMPTS or isinstance(error, lasting):
-            raise UnansweredError(advice(error), timed_out=timed_out)
+            raise UnansweredError(str(error), _advice(error), timed_out=timed_out)
         self._pacer.record(time.monotonic(), failed=isinstance(error, errors.UnreachableError))
 
     async def _take_pulse(self, origin: str) -> None:
@@ -116,9 +116,9 @@ class Wire:
         try:
             response, _ = await self._once(request, None, 64 * 1024)
         except (errors.AddressRefusedError, errors.UntrustedCertificateError) as error:
-            raise ScanHaltedError(advice(error)) from None
+            raise ScanHaltedError(_advice(error)) from None
         except errors.NetError as error:
-            return advice(error)
+            return _advice(error)
         if response.status == 429:
             return (
                 f"{origin} is blocking the scan: it keeps answering 429. "
@@ -142,7 +142,7 @@ def _pause_asked(response: Response, attempt: int) -> float | None:
     return None if response.status == 503 and attempt > 2 else asked
 
 
-def advice(error: errors.NetError) -> str:
+def _advice(error: errors.NetError) -> str:
     """The failure, and what to change."""
     match error:
         case errors.UntrustedCertificateError():
