@@ -30,6 +30,7 @@ from tests.discovery.reading import SITE, paths, read, requests, response
         ("<h1>Old</h1><frameset><frame src=/menu></frameset>", ["/menu"]),
         ("<p>Read ./notes.txt", ["/app/notes.txt", "/notes.txt"]),
         ("<a data-template=/users/__pk__/edit>", ["/users/1/edit"]),
+        ("<img src='/beat?id=7&1798200360'>", ["/beat?id=7"]),
         ("<p>See /docs/start, and/or 1/2 of it.", ["/docs/start"]),
         (
             "<a href='mailto:a@example.com'><a href='#top'><a href='http://[bad'><a href='{{u}}'>",

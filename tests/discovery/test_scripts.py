@@ -213,5 +213,21 @@ def test_external_script_names_a_parameter_after_a_field():
     assert (call.body, call.typed_names) == ("title=Hi&key=k1&k1=on", ("k1",))
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        "window.onload = wire",
+        "document.addEventListener('DOMContentLoaded', wire)",
+        "jQuery(document).ready(wire)",
+    ],
+)
+def test_listener_is_attached_once_the_page_has_loaded(start):
+    code = f"""{start}; function wire() {{
+        document.querySelectorAll("[data-url]").forEach(b => b.onclick = () => fetch(b.dataset.url))
+    }}"""
+    page = "<script src=/site.js></script><button data-url=/more></button>"
+    assert requests(read(page, scripts={f"{SITE}/site.js": code})) == [("GET", "/more", None)]
+
+
 def test_page_with_no_controls_wants_no_script():
     assert read("<script src=/site.js></script><p>Hello").wanted_scripts == ()

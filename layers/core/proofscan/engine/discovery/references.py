@@ -15,6 +15,7 @@ _EDGES = "".join(map(chr, range(0x21)))
 _DROPPED = str.maketrans("", "", "\t\r\n")
 # Most links are of this kind, and need no joining or escaping.
 _PLAIN_PATH = re.compile(r"/(?:[\w-][\w.~-]*+/?)*+(?:\?[\w.=&%+-]+)?", re.ASCII)
+_CACHE_BUSTER = re.compile(r"&\d{6,}$")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SOURCE = re.compile(r"\.(?:[cm]?js|jsx|css|webmanifest|appcache)$", re.IGNORECASE)
 _MEDIA = re.compile(
@@ -38,9 +39,10 @@ def resolve(base: str, reference: str, charset: str = "utf-8") -> str | None:
     """The absolute http(s) URL without its fragment, or None if the reference is not one."""
     if len(reference) > MAX_URL_LENGTH:
         return None
-    if _PLAIN_PATH.fullmatch(reference):
+    if _PLAIN_PATH.fullmatch(reference) and not _CACHE_BUSTER.search(reference):
         return _root_of(base) + reference
     path, mark, query = reference.strip(_EDGES).translate(_DROPPED).partition("#")[0].partition("?")
+    query = _CACHE_BUSTER.sub("", query)
     try:
         if not query.isascii() and not charset.startswith("utf"):
             encode = codec_of(charset).encode

@@ -19,7 +19,7 @@ _TOKEN = re.compile(r"[\w=-]{16,}", re.ASCII)
 _DIGIT_RUN = re.compile(r"\d+")
 _ACTION_NAME = re.compile(
     r"(?:^| )(?:action|act|do|op|operation|cmd|command|task|mode|method|function|func|fn|step"
-    r"|controller|module|route|view|page|tab|section|screen|submit|intent|event)$"
+    r"|controller|module|route|view|page|tab|section|screen|submit|intent|event|call)$"
 )
 _HANDLER_NAME = re.compile(r"[A-Za-z_][A-Za-z_./-]{0,39}\d?")
 _SHORT_ACTION_NAMES = ("a", "c", "m", "p", "r")

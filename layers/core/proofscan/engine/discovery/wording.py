@@ -13,7 +13,9 @@ class Hazard(StrEnum):
 
 
 PASSWORD = r"(?:pass ?(?:word|wd|phrase|wort)?|pwd?|kennwort|contrasena|senha|mot de passe)"
-_THING = "(?:all|account|user|item|file|post|page|comment|profile|record|row|entry|id|db|data)s?"
+_THING = (
+    "(?:all|account|user|item|file|post|page|comment|profile|record|row|entry|id|db|data|draft)s?"
+)
 _PHRASES = {
     Hazard.SIGN_OUT: re.compile(
         r"\b(?:(?:do|user|ajax)?(?:log|sign) ?(?:me )?(?:out|off)(?:all|user)?"

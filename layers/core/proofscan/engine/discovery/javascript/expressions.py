@@ -278,7 +278,7 @@ def _named(value: Value, name: str) -> Value:
     """A variable's name says more about an unknown value than its origin, unless minified."""
     if isinstance(value, Closure) and not value.name:
         value.name = name
-    elif isinstance(value, Unknown) and (len(name) > 2 or not value.path):
+    elif isinstance(value, Unknown) and (len(name) > 2 or name == "$" or not value.path):
         return Unknown(name)
     return value
 

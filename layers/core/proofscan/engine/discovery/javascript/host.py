@@ -100,6 +100,8 @@ class Host:
             self._set_cookie(cookie.strip(), content)
         elif path in _WINDOWS and name not in _PROVIDED:
             self.globals[name] = value
+            if name == "onload" and self.document:
+                self._listen(self.document.root(), [value])
         elif isinstance(owner, Element) and self.document:
             self.document.set(owner, name, value)
             if name.startswith("on"):
@@ -136,7 +138,7 @@ class Host:
             receiver, name = callee, "request"
         if self.document and isinstance(receiver, Element):
             return self._call_on_element(self.document, receiver, name, arguments)
-        if self.document and receiver is None and name in JQUERY and arguments:
+        if self.document and isinstance(callee, Unknown) and callee.path in JQUERY and arguments:
             return self.document.query(arguments[0])
         if isinstance(receiver, Xhr) or _opens_request(name, arguments):
             return self._call_on_xhr(receiver, name, arguments)
@@ -177,8 +179,7 @@ class Host:
         if name in LISTENING and arguments:
             delegated = name == "on" and len(arguments) > 2
             target = document.call(element, "find", arguments[1:2]) if delegated else element
-            if isinstance(target, Element):
-                self._listen(target, arguments)
+            self._listen(target, arguments)
             return element
         if name == "load" and arguments:
             self._send(Draft(arguments[0], "GET"))
@@ -197,9 +198,9 @@ class Host:
             self._send(Draft(receiver.url, receiver.method, headers, None, first, URLENCODED))
         return Unknown(name)
 
-    def _listen(self, element: Element, arguments: list[Value]) -> None:
+    def _listen(self, element: Value, arguments: list[Value]) -> None:
         listener = next((item for item in arguments if isinstance(item, Closure)), None)
-        if listener is not None and self._listened < _MAX_LISTENERS:
+        if listener and isinstance(element, Element) and self._listened < _MAX_LISTENERS:
             self._listened += len(element.nodes)
             self.listeners.extend((listener, node) for node in element.nodes)
 
@@ -215,6 +216,13 @@ class Host:
         draft.cookies = tuple(self._cookies.items())
         if len(self.drafts) < MAX_CALLS * 2:
             self.drafts.append((draft, self._explored))
+
+
+def starts_with_page(callee: Value, name: str, arguments: list[Value]) -> bool:
+    """Whether the call arranges for a function to run once the page has loaded."""
+    if name in LISTENING:
+        return bool(arguments) and arguments[0] in ("DOMContentLoaded", "load", "turbo:load")
+    return name == "ready" or (isinstance(callee, Unknown) and callee.path in JQUERY)
 
 
 def _opens_request(name: str, arguments: list[Value]) -> bool:

@@ -16,7 +16,7 @@ from proofscan.engine.discovery.javascript.expressions import (
     OutOfStepsError,
     children_of,
 )
-from proofscan.engine.discovery.javascript.host import LISTENING, Host
+from proofscan.engine.discovery.javascript.host import LISTENING, Host, starts_with_page
 from proofscan.engine.discovery.javascript.values import (
     Closure,
     Element,
@@ -45,8 +45,6 @@ class Interpreter(Expressions):
     def __init__(self, host: Host, steps: int) -> None:
         super().__init__(host)
         self.step_limit = steps
-        # Whether a function that nothing is seen to call is read as well.
-        self.explores = True
         self._uncalled: OrderedDict[int, Closure] = OrderedDict()
         self._finished: set[int] = set()
         self._stack: list[Closure] = []
@@ -101,7 +99,7 @@ class Interpreter(Expressions):
         name = self.text(node.child_by_field_name("name"))
         closure = Closure(node, self.frame.script, self.frame.scope, this, name)
         closure.resumable = node.type == "generator_function"
-        if self.explores:
+        if not closure.script.shared:
             self._queue(closure)
         return closure
 
@@ -266,11 +264,7 @@ class Interpreter(Expressions):
     def _arguments(self, node: Node | None) -> list[Value]:
         if node is None:
             return []
-        arguments = self.values_in(node) if node.type == "arguments" else [self.evaluate(node)]
-        for argument in arguments:
-            if isinstance(argument, Closure):
-                self._queue(argument)
-        return arguments
+        return self.values_in(node) if node.type == "arguments" else [self.evaluate(node)]
 
     def _run_callbacks(self, listed: Node | None, arguments: list[Value]) -> None:
         """A promise's or a compiled `async` function's body needs this very call's variables."""
@@ -307,7 +301,11 @@ class Interpreter(Expressions):
             body.resumable = body.resumable or name == "mark"
             if body.resumable:
                 return body
-        if name not in (*_ITERATORS, *LISTENING):
+        if starts_with_page(callee, name, arguments):
+            for argument in arguments:
+                if isinstance(argument, Closure):
+                    self._queue(argument)
+        elif name not in (*_ITERATORS, *LISTENING):
             self._run_callbacks(listed, arguments)
         if isinstance(callee, Closure) and target is not None and target.type in FUNCTIONS:
             return self.invoke(callee, arguments, bounded=False)

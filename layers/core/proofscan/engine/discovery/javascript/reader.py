@@ -71,13 +71,10 @@ def read_page_scripts(
     steps = _PAGE_STEPS + sum(len(parsed[1].source) for parsed in inline if parsed) // 4
     interpreter = Interpreter(Host(document), min(steps, _SCRIPT_STEPS))
     with suppress(OutOfStepsError):
-        # What an external script does whatever the page was found when it was read alone.
-        interpreter.explores = False
         for url in dict.fromkeys(elements.script_urls):
             text = external.get(url, "")
             if text and (shared := _shared_script(text, url)):
                 interpreter.run(*shared)
-        interpreter.explores = True
         for root, script in filter(None, inline):
             interpreter.run(root, script)
         for (root, script), element in handlers:
@@ -96,7 +93,7 @@ def sends_requests(text: str) -> bool:
 def _shared_script(text: str, url: str) -> tuple[Node, Script] | None:
     source = text.encode(errors="replace")
     root = parse(source) if sends_requests(text) or len(source) < _SETTINGS_BYTES else None
-    return (root, Script(source, url)) if root else None
+    return (root, Script(source, url, _marks_in(source), shared=True)) if root else None
 
 
 def _read_literals(text: str, url: str, elements: ElementReader) -> tuple[Node, Script] | None:
@@ -113,9 +110,12 @@ def _read_literals(text: str, url: str, elements: ElementReader) -> tuple[Node, 
             harvest.guess_from_text(literal.lstrip("/*"))
         else:
             _read_string(_SUBSTITUTION.sub("1", unescape(literal[1:-1])), url, elements)
+    return root, Script(source, url, _marks_in(source))
+
+
+def _marks_in(source: bytes) -> list[int] | None:
     large = len(source) > _READ_WHOLE_BYTES
-    marks = [mark.start() for mark in _MARK.finditer(source)] if large else None
-    return root, Script(source, url, marks)
+    return [mark.start() for mark in _MARK.finditer(source)] if large else None
 
 
 def _read_string(text: str, script_url: str, elements: ElementReader) -> None:

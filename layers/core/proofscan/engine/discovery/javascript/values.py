@@ -52,6 +52,8 @@ class Script:
     url: str
     # Where requests and addresses seem to be, in order. None: small enough to read it all.
     marks: list[int] | None = None
+    # Already read on its own, so only what this page sets going is followed.
+    shared: bool = False
 
 
 @dataclass(slots=True, eq=False)
