@@ -68,8 +68,8 @@ Globals:
         PROOFSCAN_EVENTS_TABLE: !Ref EventsTable
         PROOFSCAN_BUCKET: !Ref Bucket
         PROOFSCAN_DATA_KEY_ID: !GetAtt DataKey.Arn
-        PROOFSCAN_SIGNING_SECRET_ID: !Ref SigningSecret
-        PROOFSCAN_ORIGIN_SECRET_ID: !Ref OriginSecret
+        PROOFSCAN_SIGNING_SECRET_ID: !GetAtt SigningSecret.Id
+        PROOFSCAN_ORIGIN_SECRET_ID: !GetAtt OriginSecret.Id
         PROOFSCAN_OUTBOX_QUEUE_URL: !Ref OutboxQueue
         PROOFSCAN_DELIVERY_QUEUE_URL: !Ref DeliveryQueue
         # These are built on top of the functions, so a reference would be a cycle.
@@ -114,10 +114,6 @@ Resources:
       Events:
         Root: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /}}
         Rest: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/{proxy+}"}}
-        # The streamed routes make these paths resources of their own.
-        Health: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /health}}
-        Scans: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: /api/v1/security/scans}}
-        Scan: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/api/v1/security/scans/{scan_id}"}}
 
   StreamFunction:
     Type: AWS::Serverless::Function
@@ -202,7 +198,7 @@ Resources:
               - {Effect: Allow, Action: [dynamodb:Query, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem], Resource: !GetAtt AuthTable.Arn}
               - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: [!Sub "${Bucket.Arn}/reports/*", !Sub "${Bucket.Arn}/exports/*", !Sub "${Bucket.Arn}/surface/*"]}
               - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt DeliveryQueue.Arn}
-              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref OriginSecret}
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !GetAtt OriginSecret.Id}
               - {Effect: Allow, Action: states:StartExecution, Resource: !Ref MonitorMachine}
 
   StreamRole:
@@ -334,7 +330,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: [dynamodb:GetItem, dynamodb:UpdateItem], Resource: !GetAtt AuthTable.Arn}
-          - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !Ref SigningSecret}
+          - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !GetAtt SigningSecret.Id}
 
   ScanMachine:
     Type: AWS::Serverless::StateMachine
@@ -459,7 +455,7 @@ Resources:
     Type: AWS::CloudFormation::Stack
     Properties:
       TemplateURL: stacks/edge.yaml
-      Parameters: {Service: !Ref AWS::StackName, ApiId: !Ref Api, Stage: !Ref Stage, OriginSecretArn: !Ref OriginSecret, DomainName: !Ref DomainName, CertificateArn: !Ref CertificateArn, HostedZoneId: !Ref HostedZoneId}
+      Parameters: {Service: !Ref AWS::StackName, ApiId: !Ref Api, Stage: !Ref Stage, OriginSecretArn: !GetAtt OriginSecret.Id, DomainName: !Ref DomainName, CertificateArn: !Ref CertificateArn, HostedZoneId: !Ref HostedZoneId}
 
   DedicatedNetwork:
     Type: AWS::CloudFormation::Stack

@@ -109,6 +109,23 @@ class Deployment:
         variables = {"AWS_ENDPOINT_URL": self.url, "PROOFSCAN_PASSWORD": LOGIN["password"]}
         return run(PROOFSCAN, "admin", *arguments, "--stack", STACK, expect=expect, **variables)
 
+    def restore_catch_all_route(self):
+        """ministack drops ANY methods as it imports an API. test_template.py checks the real one."""
+        gateway, api = self.aws("apigateway"), {"restApiId": self.physical_id("Api")}
+        (rest,) = [r for r in gateway.get_resources(**api)["items"] if r["path"] == "/{proxy+}"]
+        method = api | {"resourceId": rest["id"], "httpMethod": "ANY"}
+        function = self.api_function()["FunctionArn"]
+        uri = (
+            f"arn:aws:apigateway:us-east-1:lambda:path/2015-03-31/functions/{function}/invocations"
+        )
+        gateway.put_method(**method, authorizationType="NONE")
+        gateway.put_integration(**method, type="AWS_PROXY", integrationHttpMethod="POST", uri=uri)
+        gateway.create_deployment(**api, stageName="dev")
+
+    def api_function(self):
+        name = self.physical_id("ApiFunction")
+        return self.aws("lambda").get_function_configuration(FunctionName=name)
+
     def api(self):
         host = f"{self.physical_id('Api')}.execute-api.localhost"
         return httpx.Client(base_url=f"{self.url}/dev/api/v1", headers={"Host": host}, timeout=300)
@@ -127,6 +144,7 @@ def deployed(built, tmp_path_factory):
 
 
 def test_an_operator_makes_an_admin_who_logs_in_and_scans(deployed):
+    deployed.restore_catch_all_route()
     deployed.admin("create-org", "--name=Acme", "--plan=pro", f"--email={LOGIN['email']}")
 
     with deployed.api() as client, running_shop() as shop:
@@ -147,8 +165,7 @@ def test_a_workers_role_reads_the_main_table_but_no_secret_or_password_hash(depl
     with zipfile.ZipFile(package, "w") as archive:
         archive.writestr("app.py", TRESPASSER)
     functions = deployed.aws("lambda")
-    api = functions.get_function_configuration(FunctionName=deployed.physical_id("ApiFunction"))
-    settings = api["Environment"]["Variables"]
+    settings = deployed.api_function()["Environment"]["Variables"]
     functions.create_function(
         FunctionName=role,
         Role=deployed.aws("iam").get_role(RoleName=deployed.physical_id(role))["Role"]["Arn"],

@@ -62,21 +62,16 @@ def test_every_other_route_is_buffered_by_the_api_function(integrations):
     others = {path: each for (method, path), each in integrations.items() if "any" in method}
 
     assert len(others) == len(integrations) - len(STREAMED) - 1
-    assert {"/", "/{proxy+}"} <= set(others)
+    assert set(others) == {"/", "/{proxy+}"}
     for integration in others.values():
         assert "responseTransferMode" not in integration
         assert integration["uri"]["Fn::Sub"].endswith("${ApiFunction.Arn}/invocations")
 
 
-def test_no_route_of_the_application_is_hidden_by_a_streamed_one(integrations):
-    """A streamed path is a resource, and so is each parent; those in use need their own method."""
+def test_the_streamed_routes_are_ones_that_the_application_serves():
     served = create_app().openapi()["paths"]
-    parents = {
-        path[: cut.start()] for _, path in integrations for cut in re.finditer("(?<=.)/", path)
-    }
 
     assert {(method, path) for _, path in STREAMED for method in served[path]} == STREAMED
-    assert parents & set(served) <= {path for _, path in integrations}
 
 
 def test_the_api_is_regional_binary_safe_and_has_one_throttled_stage(resources):

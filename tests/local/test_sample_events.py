@@ -45,9 +45,9 @@ def test_stream(service):
     assert [b"event: tick" in piece for piece in pieces[1:]] == [True] * 3
 
 
-@pytest.mark.parametrize("function", ["scan", "monitor"])
-def test_a_task_for_something_that_is_gone_moves_on_to_the_end(service, function):
-    assert service.invoke(function, sample(function))["next"] == "finish"
+@pytest.mark.parametrize(("function", "end"), [("scan", "finish"), ("monitor", "done")])
+def test_a_task_for_something_that_is_gone_moves_on_to_the_end(service, function, end):
+    assert service.invoke(function, sample(function))["next"] == end
 
 
 @pytest.mark.parametrize("function", ["dispatch", "deliver"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 import threading
 from contextlib import contextmanager
 
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.timeout(900)
 
 @contextmanager
 def site_that_stalls_a_scan():
-    """Two flawed pages. Probes of the second get no answer until the event that this gives is set."""
+    """Two flawed pages. Probes of the second get no answer until `released` is set."""
     released = threading.Event()
 
     async def answer(request):
@@ -146,6 +147,22 @@ def test_admin_goes_through_the_running_service_and_never_to_the_users_aws(runni
 
     with api_client(running.url) as client:
         assert client.post("/auth/login", json=login).json()["org_plan"] == "pro"
+    assert visits == []
+
+
+def test_a_thread_that_outlives_its_service_still_cannot_reach_the_users_aws(users_aws, tmp_path):
+    variables, visits = users_aws
+    code = """
+from pathlib import Path
+from proofscan.aws.clients import dynamodb
+from proofscan.local.service import running_service
+with running_service(Path("data")) as service:
+    pass
+assert dynamodb().meta.endpoint_url == service.account.endpoint.url
+"""
+
+    run(sys.executable, "-c", code, cwd=tmp_path, **variables)
+
     assert visits == []
 
 

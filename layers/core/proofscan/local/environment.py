@@ -49,10 +49,14 @@ def _apply(variables: Mapping[str, str | None]) -> None:
 
 
 @contextmanager
-def local_environment(endpoint: Endpoint) -> Iterator[None]:
-    wanted = _aws_variables(endpoint) | _settings(endpoint)
-    before = {name: os.environ.get(name) for name in wanted}
-    _apply(wanted)
+def local_environment(endpoint: Endpoint, *, lasting: bool = False) -> Iterator[None]:
+    """With `lasting`, boto3 is never given the user's credentials back.
+
+    A thread cannot be stopped, so an invocation may outlive its service and go on calling AWS.
+    """
+    aws, ours = _aws_variables(endpoint), _settings(endpoint)
+    before = {name: os.environ.get(name) for name in (ours if lasting else aws | ours)}
+    _apply(aws | ours)
     try:
         # A bad setting is reported now rather than at the first request.
         settings()

@@ -12,6 +12,8 @@ from proofscan.aws.telemetry import log_context, log_failure
 from proofscan.local.cloud.calls import AwsCall, Interceptors, current_function
 from proofscan.local.definition import Function
 
+_DRAIN_SECONDS = 2
+
 
 class Context:
     function_version = "$LATEST"
@@ -33,6 +35,8 @@ class Functions:
         self._interceptors = interceptors
         self._handlers: dict[str, Any] = {}
         self._loading = {name: threading.Lock() for name in functions}
+        self._running = 0
+        self._ended = threading.Condition()
 
     def load(self, name: str) -> Any:
         with self._loading[name]:
@@ -51,11 +55,22 @@ class Functions:
     def stream(self, name: str, event: Any, write: Callable[[bytes], None]) -> None:
         self._run(name, event, lambda handler, context: handler.stream(event, context, write))
 
+    def drain(self) -> None:
+        """Gives short invocations time to end. Longer ones are repeated at the next start."""
+        with self._ended:
+            self._ended.wait_for(lambda: not self._running, _DRAIN_SECONDS)
+
+    def _count(self, change: int) -> None:
+        with self._ended:
+            self._running += change
+            self._ended.notify_all()
+
     def _run(self, name_or_arn: str, event: Any, call: Callable[[Any, Context], Any]) -> Any:
         function = self._functions[name_or_arn]
 
         def proceed() -> Any:
             token = current_function.set(function.name)
+            self._count(+1)
             try:
                 return call(self.load(function.name), Context(function))
             except BrokenPipeError:
@@ -65,6 +80,7 @@ class Functions:
                     log_failure("An invocation failed", error)
                 raise
             finally:
+                self._count(-1)
                 current_function.reset(token)
 
         invocation = AwsCall("lambda", "Invoke", {"FunctionName": function.name, "Payload": event})

@@ -28,7 +28,6 @@ _ARNS = {
     "AWS::Serverless::StateMachine": ("states", "stateMachine:"),
     "AWS::SQS::Queue": ("sqs", ""),
 }
-_REFERRED_TO_BY_ARN = {"AWS::SecretsManager::Secret", "AWS::Serverless::StateMachine"}
 
 
 class _Loader(yaml.SafeLoader):
@@ -95,7 +94,8 @@ class Template:
             return self._parameters[name]
         logical_id, _, attribute = name.partition(".")
         kind = self.document["Resources"][logical_id]["Type"]
-        if attribute == "Arn" or (not attribute and kind in _REFERRED_TO_BY_ARN):
+        # A secret's id is its ARN, and so is a reference to a state machine.
+        if attribute in ("Arn", "Id") or (kind, attribute) == ("AWS::Serverless::StateMachine", ""):
             return self.arn(logical_id)
         if kind == "AWS::SQS::Queue" and not attribute:
             return f"https://sqs.{REGION}.invalid/{ACCOUNT}/{self.name(logical_id)}"
