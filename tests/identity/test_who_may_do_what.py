@@ -7,6 +7,7 @@ from proofscan.features.identity.organizations import get_organization
 from proofscan.features.orgs.admin import set_plan, suspend
 from proofscan.features.scans.cancel import cancel_all
 from proofscan.model.vocabulary import Plan
+from tests.identity.answers import audit
 from tests.identity.furnished_tenant import FurnishedTenant
 from tests.identity.who_may_do_what import ANYONE, RUN_KEY, TABLE
 from tests.support.servers import serving
@@ -72,7 +73,7 @@ def test_every_route_is_in_the_table(service, client):
     routes = {
         f"{method.upper()} {path}": item[method] for path, item in paths.items() for method in item
     }
-    assert routes.keys() == TABLE.keys()
+    assert routes.keys() ^ TABLE.keys() == set()
     for route, operation in routes.items():
         schemes = {name for option in operation.get("security", []) for name in option}
         who = TABLE[route].who
@@ -99,6 +100,8 @@ def test_every_caller_of_the_organization_on_every_route(furnished, ask):
                 cancel_all(furnished.tenant.org_id)
 
     assert surprises == []
+    audited = {entry["action"].partition(".")[0] for entry in audit(furnished.tenant)}
+    assert audited >= {"auth", "member", "key", "target", "scan", "finding", "webhook", "rule"}
 
 
 def test_an_outsider_finds_nothing_on_any_route(furnished, ask, make_tenant):

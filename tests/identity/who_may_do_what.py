@@ -105,6 +105,7 @@ TABLE = {
     "GET /api/v1/intelligence/correlations": Access(VIEWER | REPORTS_KEY),
     "GET /api/v1/intelligence/chains": Access(VIEWER | REPORTS_KEY),
     "GET /api/v1/intelligence/fix-first": Access(VIEWER | REPORTS_KEY),
+    "GET /api/v1/intelligence/unscanned-assets": Access(VIEWER | REPORTS_KEY),
     "GET /api/v1/dashboard/summary": Access(VIEWER | REPORTS_KEY),
     "GET /api/v1/dashboard/trends": Access(VIEWER | REPORTS_KEY),
     # attack surface

@@ -14,7 +14,7 @@ from proofscan.aws.writes import ABSENT, Write
 from proofscan.features.auth.passwords import hash_password
 from proofscan.features.identity.users import User, user_key
 from proofscan.model.clock import Timestamp, now
-from proofscan.model.ids import new_id
+from proofscan.model.ids import digest, new_id
 from proofscan.model.vocabulary import Role
 
 
@@ -116,7 +116,8 @@ def _hash_for(email: str, password: str, org_id: int) -> str:
 
 
 def _partition(email: str) -> str:
-    return f"EMAIL#{email}"
+    # A digest, since people type passwords into the e-mail field.
+    return f"EMAIL#{digest(email)}"
 
 
 def _key(org_id: int, email: str) -> Key:
