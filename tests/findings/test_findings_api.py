@@ -2,7 +2,13 @@ from datetime import timedelta
 
 import pytest
 
-from proofscan.features.findings.store import FindingFilter, list_findings
+from proofscan.features.findings.lifecycle import Revision
+from proofscan.features.findings.store import (
+    FindingFilter,
+    commit_revisions,
+    get_finding,
+    list_findings,
+)
 from proofscan.local.shop import Flaw, running_shop
 from proofscan.model.clock import now, stamp
 from proofscan.model.vocabulary import Severity
@@ -74,14 +80,17 @@ def test_a_retest_runs_one_check_and_gives_one_of_three_answers(tenant):
     assert tenant.client.get("/security/findings?state=fixed").json()["items"] == []
 
 
-def test_lists_are_whole_and_in_order_with_ten_thousand_findings(service, tenant):
+def test_lists_are_whole_and_in_order_with_ten_thousand_findings(tenant):
     severities = list(Severity)
-    # Suspected ones send no events, which are not what this is about.
-    flaws = [
-        finding(str(number), severity=severities[number % 5], confidence="suspected")
-        for number in range(10_000)
-    ]
-    stored = observe(tenant.org_id, flaws[:-7]) + observe(tenant.org_id, flaws[-7:], project="b")
+    flaws = [finding(str(number), severity=severities[number % 5]) for number in range(10_000)]
+    stored = observe(tenant.org_id, flaws[-7:], project="b") + flaws[:-7]
+    # The rest are stored bare: their proofs, histories and events are not what this is about.
+    model = get_finding(tenant.org_id, stored[0].id)
+    for first in range(0, 9993, 90):
+        fields = (
+            dict(each.summary()) | {"project": "a"} for each in flaws[:-7][first : first + 90]
+        )
+        commit_revisions([Revision(None, model.model_copy(update=each)) for each in fields])
 
     def walk(**only):
         listed, cursor = [], None

@@ -1,0 +1,111 @@
+import pytest
+
+from tests.asm.estate import DOMAIN
+
+
+@pytest.fixture
+def www(estate):
+    site = estate.serve("www")
+    site.pages |= {"/": '<a href="/about">About</a>', "/about": "<p>Us</p>"}
+    estate.watch()
+    assert estate.changes() == []
+    return site
+
+
+def test_each_change_to_a_service_is_seen_once(estate, www):
+    www.pages |= {"/about": '<a href="/careers">Careers</a>', "/careers": "<p>Join</p>"}
+    assert estate.changes() == [("route_appeared", "www")]
+    www.pages["/admin"] = "<form></form>"
+    assert estate.changes() == [("route_appeared", "www")]
+    del www.headers["X-Frame-Options"]
+    assert estate.changes() == [("header_lost", "www")]
+    www.certify(f"www.{DOMAIN}")
+    assert estate.changes() == [("certificate_changed", "www")]
+    del www.pages["/careers"]
+    assert estate.changes() == []
+    assert estate.changes() == [("route_gone", "www")]
+    assert estate.changes() == []
+
+
+def test_each_change_to_hosts_and_ports_is_seen_once(estate, www):
+    second = estate.serve("www", port=1, tls=False)
+    assert estate.changes() == [("port_appeared", "www")]
+    second.running.close()
+    assert estate.changes() == []
+    assert estate.changes() == [("port_gone", "www")]
+
+    estate.serve("api")
+    assert estate.changes() == [("host_appeared", "api")]
+    estate.dns.remove(f"api.{DOMAIN}")
+    assert estate.changes() == []
+    assert estate.changes() == [("host_gone", "api")]
+    assert estate.changes() == []
+    assert (estate.assets()["api"]["gone"], estate.assets()["www"]["gone"]) == (True, False)
+
+
+def test_what_is_not_a_change(estate, www):
+    def news(*titles):
+        www.pages["/"] = "".join(f'<a href="/news/{title}">{title}</a>' for title in titles)
+        www.pages |= {f"/news/{title}": f"<p>{title}</p>" for title in titles}
+
+    news("first-story", "17")
+    assert {kind for kind, _ in estate.changes()} == {"route_appeared"}
+
+    news("another-story", "18")
+    estate.serve("rotated", site=www)
+    estate.dns.set(f"www.{DOMAIN}", "A", estate.address_of("rotated"))
+    assert estate.changes() == []
+
+    estate.dns.failing = {f"www.{DOMAIN}"}
+    assert [estate.changes(), estate.changes()] == [[], []]
+    estate.dns.failing = False
+
+    www.status = 503
+    assert [estate.changes(), estate.changes()] == [[], []]
+    www.status = 200
+
+    www.running.close()
+    assert estate.changes() == []
+    estate.serve("www", site=www)
+    assert estate.changes() == []
+
+
+def test_a_run_killed_midway_reports_nothing_gone(service, estate, www):
+    def comparing(call):
+        task = call.parameters.get("Payload", {})
+        return task.get("step") == "compare" and task.get("org_id") == estate.tenant.org_id
+
+    estate.dns.remove(f"www.{DOMAIN}")
+    assert estate.changes() == []
+    before = estate.assets()
+    with service.failing(comparing, code="Sandbox.Timedout"):
+        assert estate.run()["status"] == "failed"
+    assert estate.assets() == before
+    assert estate.client.get("/asm/changes").json()["items"] == []
+
+    estate.serve("www", port=1, site=www)
+    assert estate.changes() == [("port_appeared", "www")]
+
+
+def test_an_alias_to_someone_else_is_listed_not_probed_and_may_dangle(estate):
+    theirs = estate.serve("theirs")
+    estate.dns.set("pages.host.test", "A", estate.address_of("theirs"))
+    estate.dns.set(f"www.{DOMAIN}", "CNAME", "pages.host.test")
+    estate.watch()
+    assert estate.changes() == []
+    assert "pages.host.test" in estate.assets()["www"]["not_probed"]
+    assert theirs.hosts_asked == []
+
+    def finding():
+        (only,) = estate.client.get("/security/findings").json()["items"]
+        return only["check_id"], only["state"]
+
+    estate.dns.remove("pages.host.test")
+    assert estate.changes() == [("cname_dangling", "www")]
+    assert estate.changes() == []
+    assert finding() == ("dangling_cname", "open")
+    for path in ("chains", "fix-first", "compliance", "correlations"):
+        assert estate.client.get(f"/intelligence/{path}").status_code == 200
+    estate.dns.remove(f"www.{DOMAIN}")
+    estate.run()
+    assert finding() == ("dangling_cname", "fixed")

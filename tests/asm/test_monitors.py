@@ -1,0 +1,169 @@
+from datetime import timedelta
+
+import pytest
+import time_machine
+from aiohttp import web
+
+from proofscan.features.asm import monitors, runs
+from proofscan.model.clock import now
+from proofscan.model.vocabulary import Plan
+from tests.asm.estate import AUTHORITY, DOMAIN
+from tests.support.changed_settings import changed_settings
+from tests.support.scans import SMALL, quota_used
+from tests.support.servers import serving
+from tests.support.service import eventually
+
+
+def test_hosts_come_from_records_certificates_and_links_but_not_from_a_wildcard(estate):
+    www = estate.serve("www")
+    www.certify(f"www.{DOMAIN}", f"certified.{DOMAIN}", f"*.{DOMAIN}", "other.test")
+    www.headers["X-Powered-By"] = "Express"
+    www.pages |= {
+        "/": f'<a href="http://linked.{DOMAIN}/">a</a><a href="http://user-7.{DOMAIN}/">b</a>',
+        "/openapi.json": '{"openapi": "3.1.0", "paths": {}}',
+        "/metrics": "requests 1",
+    }
+    for label in ("linked", "mx"):
+        estate.dns.set(f"{label}.{DOMAIN}", "A", estate.address_of(label))
+    estate.dns.set(DOMAIN, "MX", f"10 mx.{DOMAIN}")
+    estate.dns.set(f"*.{DOMAIN}", "A", estate.address_of("wildcard"))
+    estate.watch()
+    assert estate.changes() == []
+
+    assets = estate.assets()
+    assert set(assets) == {"www", "certified", "linked", "mx"}
+    assert assets["www"]["addresses"] == [estate.address_of("www")]
+    (service,) = assets["www"]["services"]
+    assert service["technologies"] == ["Express", "Shop/1"]
+    assert service["security_headers"] == ["x-frame-options"]
+    assert f"certified.{DOMAIN}" in service["certificate"]["names"]
+    kinds = {route["route"]: route["kind"] for route in service["routes"]}
+    assert kinds == {"/": "page", "/openapi.json": "api_document", "/metrics": "debug"}
+    assert estate.changes() == []
+    assert quota_used(estate.tenant) == 0
+
+
+def test_a_certificate_log_that_is_down_is_noted_and_its_return_is_no_change(estate):
+    logged = None
+
+    async def search(request):
+        assert request.query["q"] == f"%.{DOMAIN}"
+        return web.json_response([{"name_value": logged}]) if logged else web.Response(status=502)
+
+    for label in ("obscure", "later"):
+        estate.dns.set(f"{label}.{DOMAIN}", "A", estate.address_of(label))
+    with serving(search) as url, changed_settings(certificate_search_url=url):
+        estate.watch(certificate_transparency=True)
+        run = estate.run()
+        assert (run["status"], "certificate transparency" in run["notes"][0]) == ("completed", True)
+        logged = f"obscure.{DOMAIN}\n{DOMAIN}.other.test"
+        assert (estate.changes(), set(estate.assets())) == ([], {"obscure"})
+        logged += f"\nlater.{DOMAIN}"
+        assert estate.changes() == [("host_appeared", "later")]
+
+
+def test_a_monitor_on_an_origin_contacts_only_it_and_its_weaknesses_are_findings(estate):
+    www, other_port, api = estate.serve("www"), estate.serve("www", port=1), estate.serve("api")
+    www.pages["/"] = f'<a href="{other_port.origin}/">a</a><a href="{api.origin}/">b</a>'
+    www.pages["/.git/HEAD"] = "ref: refs/heads/main\n"
+    estate.watch(www.origin)
+    estate.run()
+    assert (set(estate.assets()), other_port.hosts_asked, api.hosts_asked) == ({"www"}, [], [])
+
+    def repository():
+        path = "/security/findings?check_id=exposed_repository"
+        (found,) = estate.client.get(path).json()["items"]
+        return found["state"], found["sources"], found["new"]
+
+    assert repository() == ("open", ["monitor"], True)
+    del www.pages["/.git/HEAD"]
+    estate.run()
+    assert repository()[0] == "fixed"
+
+
+def test_a_new_host_can_start_a_playbook_and_is_then_no_longer_unscanned(estate):
+    def unscanned():
+        listed = estate.client.get("/intelligence/unscanned-assets").json()["items"]
+        return [asset["origin"] for asset in listed]
+
+    www, client = estate.serve("www"), estate.client
+    settings = {"name": "New hosts", "ca_certificate": AUTHORITY.cert_pem.bytes().decode()} | SMALL
+    playbook = client.post("/security/playbooks", json=settings).json()["id"]
+    rule = {
+        "name": "Scan new hosts",
+        "when": "surface.changed",
+        "if": {"change": "host_appeared"},
+        "then": [{"type": "playbook", "playbook_id": playbook}],
+    }
+    made = client.post("/triggers/rules", json=rule)
+    assert made.status_code == 201, made.text
+    estate.watch()
+    estate.run()
+    api = estate.serve("api")
+    estate.run()
+    (scan,) = eventually(lambda: client.get("/security/scans").json()["items"])
+    assert (scan["target"], scan["source"]) == (api.origin, "rule")
+    assert estate.tenant.wait_for_scan(scan["scan_id"])["status"] == "completed"
+    assert unscanned() == [www.origin]
+
+
+def test_ownership_is_asked_at_creation_and_before_each_run(estate, make_tenant):
+    refused = make_tenant().client.post("/asm/monitors", json={"target": DOMAIN})
+    assert (refused.status_code, refused.json()["code"]) == (403, "target_not_verified")
+    www = estate.serve("www")
+    estate.watch()
+    estate.dns.remove(f"_proofscan.{DOMAIN}")
+    run = estate.run()
+    assert (run["status"], "not verified" in run["reason"], www.hosts_asked) == ("failed", True, [])
+
+
+def test_a_host_at_a_forbidden_address_is_listed_but_not_contacted(estate):
+    www, api = estate.serve("www"), estate.serve("api")
+    with changed_settings(allowed_networks=f"{estate.address_of('www')}/32"):
+        estate.watch()
+        estate.run()
+    assert "may not be contacted" in estate.assets()["api"]["not_probed"]
+    assert (bool(www.hosts_asked), api.hosts_asked) == (True, [])
+
+
+def test_a_due_monitor_runs_once_per_interval(service, estate):
+    def runs_after(minutes):
+        clock.shift(timedelta(minutes=minutes))
+        service.run_schedule()
+        service.run_schedule()
+        estate.ended_run()
+        return len(estate.client.get(f"{estate.monitor}/runs").json()["items"])
+
+    with service.paused(), time_machine.travel(now()) as clock:
+        estate.watch(paused=False, interval_minutes=15)
+        try:
+            assert [runs_after(0), runs_after(10), runs_after(6)] == [1, 1, 2]
+        finally:
+            assert estate.client.delete(estate.monitor).status_code == 204
+
+
+def test_limits(estate, monkeypatch):
+    monkeypatch.setitem(monitors.MONITORS_BY_PLAN, Plan.ENTERPRISE, 1)
+    monkeypatch.setattr(runs, "ON_DEMAND_RUNS_AN_HOUR", 1)
+    estate.watch()
+    another = {"target": f"eu.{DOMAIN}", "paused": True}
+    assert estate.client.post("/asm/monitors", json=another).json()["code"] == "monitor_limit"
+    with time_machine.travel(now().replace(minute=0)):
+        runs.run_now(estate.tenant.org_id, monitor_id := estate.monitor.rpartition("/")[2])
+    estate.ended_run()
+    with time_machine.travel(now().replace(minute=1)), pytest.raises(runs.RateLimitedError):
+        runs.run_now(estate.tenant.org_id, monitor_id)
+    estate.client.delete(estate.monitor).raise_for_status()
+    assert estate.client.post("/asm/monitors", json=another).status_code == 201
+
+
+def test_bad_monitors_name_their_field(tenant):
+    for field, value in [
+        ("target", "co.uk"),
+        ("target", "127.0.0.1"),
+        ("target", "shop.test/path"),
+        ("target", "http://127.0.0.1:1/path"),
+        ("interval_minutes", 14),
+    ]:
+        refusal = tenant.client.post("/asm/monitors", json={"target": DOMAIN, field: value})
+        assert (refusal.status_code, refusal.json()["errors"][0]["field"]) == (422, field)
