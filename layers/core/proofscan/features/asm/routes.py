@@ -28,41 +28,41 @@ Keeper = Annotated[Caller, requires(Role.MEMBER, feature=Feature.MONITORING)]
 OneMonitor = Annotated[str | None, Query(max_length=100, description="Only this monitor's.")]
 
 
-@router.post("/monitors", status_code=201)
+@router.post("/monitors", name="create_monitor", status_code=201)
 def create(caller: Keeper, new: NewMonitor) -> MonitorView:
     """Its first run, the baseline, starts within a minute."""
     return create_monitor(caller, new)
 
 
-@router.get("/monitors")
+@router.get("/monitors", name="list_monitors")
 def monitors(caller: Watcher, limit: PageSize = 50, cursor: Cursor = None) -> Page[MonitorView]:
     page = store.list_monitors(caller.org_id, limit, cursor)
     return Page(items=[*page.items], next_cursor=page.next_cursor)
 
 
-@router.get("/monitors/{monitor_id}")
+@router.get("/monitors/{monitor_id}", name="get_monitor")
 def monitor_detail(caller: Watcher, monitor_id: str) -> MonitorView:
     return store.get_monitor(caller.org_id, monitor_id)
 
 
-@router.patch("/monitors/{monitor_id}")
+@router.patch("/monitors/{monitor_id}", name="change_monitor")
 def change(caller: Keeper, monitor_id: str, changes: MonitorChange) -> MonitorView:
     return change_monitor(caller, monitor_id, changes)
 
 
-@router.delete("/monitors/{monitor_id}", status_code=204)
+@router.delete("/monitors/{monitor_id}", name="delete_monitor", status_code=204)
 def delete(caller: Keeper, monitor_id: str) -> None:
     """Its inventory goes with it; its changes and findings stay."""
     delete_monitor(caller, monitor_id)
 
 
-@router.post("/monitors/{monitor_id}/run", status_code=202)
+@router.post("/monitors/{monitor_id}/run", name="run_monitor", status_code=202)
 def run(caller: Keeper, monitor_id: str) -> RunView:
     """Start a run, or answer with the one under way. Runs take no scan quota."""
     return run_now(caller.org_id, monitor_id)
 
 
-@router.get("/monitors/{monitor_id}/runs")
+@router.get("/monitors/{monitor_id}/runs", name="list_monitor_runs")
 def runs(
     caller: Watcher, monitor_id: str, limit: PageSize = 50, cursor: Cursor = None
 ) -> Page[RunView]:
@@ -72,7 +72,7 @@ def runs(
     return Page(items=[*page.items], next_cursor=page.next_cursor)
 
 
-@router.get("/assets")
+@router.get("/assets", name="list_assets")
 def assets(
     caller: Watcher,
     monitor_id: OneMonitor = None,
@@ -85,7 +85,7 @@ def assets(
     return Page(items=[*page.items], next_cursor=page.next_cursor)
 
 
-@router.get("/changes")
+@router.get("/changes", name="list_surface_changes")
 def changes(
     caller: Watcher,
     monitor_id: OneMonitor = None,

@@ -33,7 +33,7 @@ def _in_full(finding: TrackedFinding) -> FindingWithHistory:
     return FindingWithHistory(**dict(detail), history=history(finding.org_id, finding.id))
 
 
-@router.get("")
+@router.get("", name="list_findings")
 def findings(
     caller: ScanReader, listing: Annotated[FindingListing, Query()]
 ) -> Page[FindingDetail]:
@@ -44,7 +44,7 @@ def findings(
     return Page(items=with_proofs(caller.org_id, page.items), next_cursor=page.next_cursor)
 
 
-@router.get("/{finding_id}")
+@router.get("/{finding_id}", name="get_finding")
 def finding_detail(caller: ScanReader, finding_id: str) -> FindingWithHistory:
     return _in_full(reopen_if_expired(get_finding(caller.org_id, finding_id)))
 
@@ -55,7 +55,7 @@ def triage_finding(caller: Member, finding_id: str, decision: Triage) -> Finding
     return _in_full(triage(caller.org_id, finding_id, decision, caller.actor))
 
 
-@router.post("/{finding_id}/retest", status_code=202)
+@router.post("/{finding_id}/retest", name="retest_finding", status_code=202)
 def retest(caller: Member, finding_id: str) -> StartedScan:
     """Run only this finding's check. It counts as a scan, whose `retest.outcome` is the answer."""
     return StartedScan.of(start_retest(caller, finding_id))

@@ -64,6 +64,7 @@ def _start(caller: Caller, request: GateRequest, launch: Launch) -> Scan:
 
 @router.post(
     "/webhook/scan",
+    name="run_gate",
     response_model=GateAnswer,
     responses={202: {"model": GateAnswer, "description": "Started, under `respond-async`."}},
 )
@@ -88,7 +89,7 @@ def gate(
     return JSONResponse(answer_now(scan).model_dump(mode="json"), 202, headers)
 
 
-@router.get("/triggers/ci-gate")
+@router.get("/triggers/ci-gate", name="get_gate")
 def gate_overview(caller: GateViewer) -> GateOverview:
     """The organization's defaults and its latest gate scans."""
     recent = list_scans(caller.org_id, ScanFilter(source=Source.GATE), _RECENT_VERDICTS)

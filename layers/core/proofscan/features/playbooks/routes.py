@@ -19,34 +19,34 @@ from proofscan.model.paging import Page
 router = APIRouter(prefix="/security/playbooks", tags=["playbooks"])
 
 
-@router.post("", status_code=201)
+@router.post("", name="create_playbook", status_code=201)
 def create(caller: Member, new: NewPlaybook) -> PlaybookView:
     """Credentials, `spec` and `ca_certificate` are stored sealed and never shown again."""
     return create_playbook(caller, new)
 
 
-@router.get("")
+@router.get("", name="list_playbooks")
 def playbooks(caller: Viewer, limit: PageSize = 50, cursor: Cursor = None) -> Page[PlaybookView]:
     page = list_playbooks(caller.org_id, limit, cursor)
     return Page(items=[*page.items], next_cursor=page.next_cursor)
 
 
-@router.get("/{playbook_id}")
+@router.get("/{playbook_id}", name="get_playbook")
 def playbook_detail(caller: Viewer, playbook_id: str) -> PlaybookView:
     return get_playbook(caller.org_id, playbook_id)
 
 
-@router.patch("/{playbook_id}")
+@router.patch("/{playbook_id}", name="change_playbook")
 def change(caller: Member, playbook_id: str, changes: PlaybookChange) -> PlaybookView:
     return change_playbook(caller, playbook_id, changes)
 
 
-@router.delete("/{playbook_id}", status_code=204)
+@router.delete("/{playbook_id}", name="delete_playbook", status_code=204)
 def delete(caller: Member, playbook_id: str) -> None:
     delete_playbook(caller, playbook_id)
 
 
-@router.post("/{playbook_id}/run", status_code=202)
+@router.post("/{playbook_id}/run", name="run_playbook", status_code=202)
 def run(caller: ScanRunner, playbook_id: str, overrides: Overrides | None = None) -> StartedScan:
     overrides = overrides or Overrides()
     launch = Launch.by(caller, Source.PLAYBOOK)
@@ -56,7 +56,7 @@ def run(caller: ScanRunner, playbook_id: str, overrides: Overrides | None = None
     return StartedScan.of(scan)
 
 
-@router.get("/{playbook_id}/runs")
+@router.get("/{playbook_id}/runs", name="list_playbook_runs")
 def scheduled_runs(
     caller: Viewer, playbook_id: str, limit: PageSize = 50, cursor: Cursor = None
 ) -> Page[PlaybookRun]:
