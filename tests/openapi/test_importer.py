@@ -153,6 +153,11 @@ def test_an_upload_is_the_same_in_both_versions():
     ]
 
 
+def test_a_misspelt_type_is_warned_of():
+    result = imported(document({"/x": {"post": taking({"type": "objetc"})}}))
+    assert result.warnings == ["POST /x: the type 'objetc' is unknown, so text is sent."]
+
+
 def test_swagger_2():
     listed = [
         {"name": "pet", "in": "body", "schema": {"$ref": "#/definitions/Pet"}},

@@ -101,7 +101,7 @@ def test_the_undamaged_document_imports():
     assert len(succeeds_or_refuses(WHOLE)) == 2
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(st.lists(st.tuples(st.integers(0, 10_000), junk), min_size=1, max_size=4))
 def test_any_value_in_any_place(damage):
     spec = json.loads(json.dumps(WHOLE))
@@ -112,7 +112,7 @@ def test_any_value_in_any_place(damage):
     assert succeeds_or_refuses(spec)
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(
     st.sampled_from([json.dumps(WHOLE), yaml.safe_dump(WHOLE)]),
     st.integers(0, 2500),

@@ -86,6 +86,12 @@ def test_examples_come_before_defaults_and_read_only_fields_stay_out():
     assert body.read_only == ["id"]
 
 
+def test_an_enumeration_that_contradicts_its_type_is_ignored():
+    items = {"type": "string", "enum": [{"a": 1}]}
+    schema = {"type": "array", "items": items, "minItems": 2, "uniqueItems": True}
+    assert body_for(schema).variants == [["sample", "sample"]]
+
+
 def test_a_subtype_carries_its_discriminator():
     tags = {"propertyName": "kind", "mapping": {"cat": "#/components/schemas/Cat"}}
     pet = fields(["kind"], kind=TEXT) | {"oneOf": [ref("Cat")], "discriminator": tags}

@@ -13,6 +13,15 @@ _LOOKS_LIKE_JSON = re.compile(r'\s*(?:\[|\{\s*["}/])')
 _LOOKS_LIKE_MARKUP = re.compile(r"\s*<[!?a-zA-Z]")
 # Repeating one of these loses operations, so it is worth a warning.
 _OPERATION_KEY = re.compile(r"/.*|paths")
+_COMMON_SLIPS = (
+    (r"^ *```", "remove the Markdown fence"),
+    (r"^\s*(?://|/\*)", "remove the comment"),
+    ("\u00a0", "replace the no-break space near there with a space"),
+)
+_SLIPS = {
+    "JSON": (*_COMMON_SLIPS, (r",\s*[}\]]", "remove the trailing comma")),
+    "YAML": (*_COMMON_SLIPS, (r"^ *\t", "indent with spaces, not tabs")),
+}
 
 
 def parse(content: bytes | str, warn: Callable[[str], None]) -> Any:
@@ -31,9 +40,21 @@ def parse(content: bytes | str, warn: Callable[[str], None]) -> Any:
         if _OPERATION_KEY.fullmatch(key):
             warn(f"The key {text(key)} is written twice; only the last one counts.")
 
-    if _LOOKS_LIKE_JSON.match(source):
-        return _read_json(source, on_repeated_key)
-    return read_yaml(source, on_repeated_key)
+    read = _read_json if _LOOKS_LIKE_JSON.match(source) else read_yaml
+    try:
+        return read(source, on_repeated_key)
+    except SpecError as error:
+        raise SpecError(f"{error}{_likely_slip(source, str(error))}") from None
+
+
+def _likely_slip(source: str, complaint: str) -> str:
+    """Parsers name what they expected; this names what people tend to have done near there."""
+    if not (place := re.fullmatch(r"not valid (JSON|YAML).*\(line (\d+), column \d+\)", complaint)):
+        return ""
+    line = int(place[2])
+    near = "\n".join(each[:500] for each in source.split("\n", line)[max(0, line - 3) : line])
+    slips = (advice for pattern, advice in _SLIPS[place[1]] if re.search(pattern, near, re.M))
+    return next((f"; {advice}" for advice in slips), "")
 
 
 def check_depth(root: Any) -> None:

@@ -54,7 +54,7 @@ class Sampler:
         if given is None or kind == "object":
             return ABSENT if depth == 0 else None
         if kind == "array":
-            return [self.example(given, {}, name, depth + 1)]
+            return self._copy([given], name, depth)
         return self._scalar_example(given, kind, name)
 
     def _copy(self, given: Node | list[Any], name: str, depth: int) -> Any:
@@ -115,8 +115,8 @@ class Sampler:
         for choice in (*private, *preferred, *allowed):
             if isinstance(choice, str) and choice and type_of(schema) in ("", "string"):
                 return text(choice, scalars.LONGEST_TEXT)
-            if choice not in (None, ""):
-                return self.example(choice, schema)
+            if choice not in (None, "") and (copy := self.example(choice, schema)) is not ABSENT:
+                return copy
         return ABSENT
 
     def _given(self, schema: Node, name: str) -> Any:
@@ -190,7 +190,8 @@ class Sampler:
 
     def _another(self, value: Any, schema: Node, index: int) -> Any:
         if allowed := sequence(schema.get("enum")):
-            return self._fixed(schema | {"const": allowed[index % len(allowed)]})
+            other = self._fixed(schema | {"const": allowed[index % len(allowed)]})
+            return value if other is ABSENT else other
         if isinstance(value, bool):
             return not value
         if isinstance(value, str):

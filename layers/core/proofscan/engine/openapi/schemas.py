@@ -9,6 +9,7 @@ from proofscan.engine.openapi.nodes import Node, mapping, number, sequence, text
 from proofscan.engine.openapi.references import References
 
 _DEEPEST_FOLD = 24
+_TYPES = ("", "string", "integer", "number", "boolean", "array", "object", "null", "file")
 _LOWER_BOUNDS = ("minimum", "minLength", "minItems", "minProperties")
 _UPPER_BOUNDS = ("maximum", "maxLength", "maxItems", "maxProperties")
 _IMPLIED_TYPES = (
@@ -44,7 +45,7 @@ class Folded:
 
 def type_of(schema: Node) -> str:
     declared = schema.get("type")
-    names = [text(each).lower() for each in (sequence(declared)[:8] or [declared]) if each]
+    names = [text(each).strip().lower() for each in (sequence(declared)[:8] or [declared]) if each]
     if names:
         return next((name for name in names if name != "null"), "null")
     return next((kind for kind, keys in _IMPLIED_TYPES if any(key in schema for key in keys)), "")
@@ -60,6 +61,8 @@ class Folder:
         node = mapping(schema)
         if id(node) in trail or depth > _DEEPEST_FOLD or not budget.spend(1 + len(node) // 20):
             return Folded(node, trail, endless=True)
+        if "type" in node and (kind := type_of(node)) not in _TYPES:
+            self._warn(f"the type {kind[:40]!r} is unknown, so text is sent")
         referred, included = self._referred(node), sequence(node.get("allOf"))[:50]
         options = sequence(node.get("oneOf")) or sequence(node.get("anyOf"))
         # A choice may be met again inside itself, where it takes another alternative.
