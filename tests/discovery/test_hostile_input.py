@@ -43,6 +43,12 @@ def test_link_after_hostile_markup_is_found(kind):
     assert "/after" in paths(read(f"{PAGES[kind]}<a href=/after>"))
 
 
+def test_script_with_too_many_tokens_is_finished_as_text():
+    found = read_script("/*" + "," * 500_000 + "*/fetch('/after')")
+    assert paths(found) == ["/after"]
+    assert found.notes == ("a script was too large or too tangled to read in full",)
+
+
 def test_too_many_guesses_are_noted():
     found = read(" ".join(f"/page{n}" for n in range(1500)), "text/plain")
     assert len(found.links) == 1000

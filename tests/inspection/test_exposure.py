@@ -84,9 +84,7 @@ def test_excluded_path_does_not_end_the_search():
 def test_listing_of_a_folder_that_nothing_links_to(folder, found):
     files = {"/": "Hi <script src=/assets/a.js></script>", "/assets/a.js": script("1")}
     result = scan(static_site({**files, "/assets/": folder}), ["directory_listing"])
-    assert [finding.proof.curl.endswith("/assets/") for finding in result.findings] == [
-        True
-    ] * found
+    assert [finding.url.endswith("/assets/") for finding in result.findings] == [True] * found
 
 
 TRACES = [
@@ -154,3 +152,10 @@ def test_key_in_the_text_of_a_page_is_not_in_a_script():
         {"/": lambda _: web.Response(text=f"<p>ghp_{HIDDEN * 3}", content_type="text/html")}
     )
     assert scan(site, ["script_secret"]).findings == []
+
+
+def test_secret_in_an_inline_script_shows_in_no_other_finding():
+    site = static_site({"/": f"Hi <script>const key = 'ghp_{HIDDEN * 3}'</script>"})
+    result = scan(site, ["script_secret", "clickjacking"])
+    assert len(result.findings) == 2
+    assert HIDDEN not in result.model_dump_json()

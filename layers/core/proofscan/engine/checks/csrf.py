@@ -12,7 +12,6 @@ from proofscan.engine.discovery.values import PLAIN_TEXT
 from proofscan.engine.discovery.words import words_of
 from proofscan.engine.endpoint import Endpoint
 from proofscan.engine.inspection.outcomes import same_outcome, sides_with
-from proofscan.engine.inspection.set_cookies import cookies_set_by
 from proofscan.engine.mutation import mutate, without
 from proofscan.engine.parameters import Location
 from proofscan.engine.probes import EndpointProbe
@@ -55,7 +54,7 @@ def _is_forgeable(probe: EndpointProbe) -> bool:
 
 @endpoint_check(INFO, when=_is_forgeable)
 async def check(probe: EndpointProbe) -> Flaw | None:
-    if not probe.session_cookies() - _kept_on_site(probe):
+    if not probe.session_cookies() - probe.same_site_cookies():
         return None
     genuine = await probe.baseline(follow=True)
     if genuine.status >= 400:
@@ -81,14 +80,9 @@ async def check(probe: EndpointProbe) -> Flaw | None:
     return Flaw(summary, repeated, stranger, confirmed=confirmed)
 
 
-def _kept_on_site(probe: EndpointProbe) -> set[str]:
-    cookies = (cookie for answer in probe.login_answers for cookie in cookies_set_by(answer))
-    return {name for name, cookie in {c.name: c for c in cookies}.items() if cookie.stays_on_site}
-
-
 async def _forge(probe: EndpointProbe, marker: str, user: User | None = None) -> Answer:
     """Sends only what a foreign page can: no token, no header of its own, no unguessable value."""
-    kept = _kept_on_site(probe)
+    kept = probe.same_site_cookies()
     cookies = tuple(pair for pair in probe.credentials().cookies if pair[0] not in kept)
     site = f"https://{probe.marker()}.invalid"
     headers = {"Origin": site, "Referer": f"{site}/", "Sec-Fetch-Site": "cross-site"}

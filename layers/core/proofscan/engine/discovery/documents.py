@@ -12,7 +12,7 @@ from proofscan.engine.discovery.shapes import Purpose
 _INFLATED_BYTES = 8 * 1024 * 1024
 _RULE = re.compile(r"^[ \t]*(allow|disallow|sitemap)[ \t]*:[ \t]*([^\s#]+)", re.I | re.MULTILINE)
 # Patterns rather than a parser: a sitemap that was cut at the size limit is still read.
-_XML_LOCATION = re.compile(r"<(?:\w+:)?(?:loc|link)>\s*(?:<!\[CDATA\[)?([^<>]{1,4000}?)(?:]]>|<)")
+_XML_LOCATION = re.compile(r"<(?:\w+:)?(?:loc|link)>\s*+(?:<!\[CDATA\[)?([^<>]{1,4000}?)(?:]]>|<)")
 _XML_ATTRIBUTE = re.compile(r"""[\s:](?:href|src|url|location)\s*=\s*["']([^"'<>#][^"'<>]*)""")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _ADDRESS_KEY = re.compile(r"(?:href|url|uri|link|src|self|next|prev|previous|location)$", re.I)

@@ -15,7 +15,7 @@ from proofscan.engine.discovery.forms import CONTROLS, field_of
 from proofscan.engine.discovery.harvest import Harvest
 from proofscan.engine.discovery.headers import read_header
 from proofscan.engine.discovery.markup import attributes_of, label_of, parse_html
-from proofscan.engine.discovery.references import looks_like_url
+from proofscan.engine.discovery.references import MAX_URL_LENGTH, looks_like_url
 from proofscan.engine.discovery.shapes import URLENCODED, Call, Form, Purpose
 from proofscan.engine.discovery.styles import read_css
 from proofscan.engine.discovery.values import fill
@@ -100,7 +100,7 @@ class ElementReader:
             for reference in value.replace(",", " ").split() if several else [value]:
                 self._read_reference(node, attributes, name, reference)
         elif name.endswith("srcset"):
-            for reference in _SRCSET_CANDIDATE.findall(value[:20_000]):
+            for reference in _SRCSET_CANDIDATE.findall(value[:MAX_URL_LENGTH]):
                 self.harvest.link(reference, Purpose.MEDIA)
         elif name == "style":
             read_css(value, self.harvest)
@@ -220,4 +220,5 @@ def _json_pairs(attributes: dict[str, str], name: str) -> list[tuple[str, str]]:
         values = json.loads(attributes.get(name, ""))
     except (ValueError, RecursionError):
         return []
-    return [(key, str(value)) for key, value in values.items()] if isinstance(values, dict) else []
+    entries = values.items() if isinstance(values, dict) else ()
+    return [(key, str(value)) for key, value in entries if f"{key}{value}".isprintable()]

@@ -7,6 +7,7 @@ import tinycss2
 from proofscan.engine.discovery.harvest import Harvest
 from proofscan.engine.discovery.shapes import Purpose
 
+_MAX_RULES = 5000
 _COMMENT = re.compile(r"(?<![\w/])/\*.*?(?:\*/|\Z)", re.DOTALL)
 _HAS_ADDRESS = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
 _TAKES_STRINGS = ("url", "src", "image-set", "-webkit-image-set")
@@ -14,9 +15,11 @@ _TAKES_STRINGS = ("url", "src", "image-set", "-webkit-image-set")
 
 def read_css(css: str, harvest: Harvest) -> None:
     # Rule by rule, because tokenizing a whole framework's stylesheet takes most of a second.
-    for rule in _COMMENT.sub("", css).split("}"):
-        if _HAS_ADDRESS.search(rule):
-            _read_rule(rule, harvest)
+    rules = list(filter(_HAS_ADDRESS.search, _COMMENT.sub("", css).split("}")))
+    if len(rules) > _MAX_RULES:
+        harvest.note(f"only the first {_MAX_RULES:,} style rules with an address were read")
+    for rule in rules[:_MAX_RULES]:
+        _read_rule(rule, harvest)
 
 
 def _read_rule(rule: str, harvest: Harvest) -> None:

@@ -33,11 +33,6 @@ class SetCookie:
             return False
 
     @property
-    def stays_on_site(self) -> bool:
-        """Whether every browser keeps it from a POST that another site starts."""
-        return self.attributes.get("samesite", "").lower() in ("lax", "strict")
-
-    @property
     def is_private_to_its_page(self) -> bool:
         path = urlsplit(self.answer.url).path
         return self.attributes.get("path") == path and not path.endswith("/")

@@ -15,7 +15,12 @@ from proofscan.engine.discovery.javascript.expressions import OutOfStepsError
 from proofscan.engine.discovery.javascript.host import Host
 from proofscan.engine.discovery.javascript.interpreter import Interpreter
 from proofscan.engine.discovery.javascript.requests import call_of, sample_segment, sample_url
-from proofscan.engine.discovery.javascript.syntax import literals_with_paths, parse, unescape
+from proofscan.engine.discovery.javascript.syntax import (
+    affordable_part,
+    literals_with_paths,
+    parse,
+    unescape,
+)
 from proofscan.engine.discovery.javascript.values import Closure, Script, Value, is_known, text_of
 from proofscan.engine.discovery.references import looks_like_url, resolve
 from proofscan.engine.discovery.shapes import Purpose
@@ -98,14 +103,17 @@ def _shared_script(text: str, url: str) -> tuple[Node, Script] | None:
 
 def _read_literals(text: str, url: str, elements: ElementReader) -> tuple[Node, Script] | None:
     """Takes the addresses that stand in strings and comments, and gives the parsed script."""
-    harvest, source = elements.harvest, text.encode(errors="replace")
+    harvest, whole = elements.harvest, text.encode(errors="replace")
+    source = affordable_part(whole)
     root = parse(source)
-    if root is None:
+    if unparsed := whole[len(source) if root else 0 :]:
         harvest.note(_PARTLY_READ)
-        harvest.guess_from_text(text)
+        harvest.guess_from_text(unparsed.decode(errors="replace"))
+    if root is None:
         return None
-    for kind, start, end in literals_with_paths(root, source):
-        literal = source[start:end].decode(errors="replace")
+    spans = literals_with_paths(root, source)
+    for kind, raw in dict.fromkeys((kind, source[start:end]) for kind, start, end in spans):
+        literal = raw.decode(errors="replace")
         if kind == "comment":
             harvest.guess_from_text(literal.lstrip("/*"))
         else:

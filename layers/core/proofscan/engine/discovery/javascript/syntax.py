@@ -9,6 +9,8 @@ import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
 
 _PARSE_SECONDS = 4.0
+_MAX_PUNCTUATION = 300_000
+_PUNCTUATION = b"([{,;.=+-*/!?:&|<>~^%`\n"
 _CHUNK = 16_384
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.S)
 _SIMPLE_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\n": "", "0": ""}
@@ -19,6 +21,17 @@ _LITERALS = ("string", "template_string", "comment")
 @cache
 def _language() -> Language:
     return Language(tree_sitter_javascript.language())
+
+
+def affordable_part(source: bytes) -> bytes:
+    """The tree takes hundreds of bytes a token, so a script with too many is cut."""
+    tokens = 0
+    for start in range(0, len(source), _CHUNK):
+        chunk = source[start : start + _CHUNK]
+        tokens += len(chunk) - len(chunk.translate(None, _PUNCTUATION))
+        if tokens > _MAX_PUNCTUATION:
+            return source[:start]
+    return source
 
 
 def parse(source: bytes) -> Node | None:
