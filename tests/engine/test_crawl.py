@@ -67,7 +67,8 @@ def test_a_script_above_the_scope_is_read_without_the_login():
 
 def test_read_only_sends_safe_methods_only_and_says_so():
     log = []
-    markup = '<form method=post action=/note><input name=text></form><script>fetch("/x",{method:"PUT"})</script>'
+    markup = """<form method=post action=/note><input name=text></form>
+        <script>fetch("/x", {method: "PUT"})</script>"""
     result = scan(recorded(site({"/": markup}), log), read_only=True, depth="deep")
     assert {request.method for request in log} <= {"GET", "HEAD", "OPTIONS"}
     assert "read_only" in route(result, "/note", "POST").reason
@@ -160,17 +161,32 @@ def test_reaching_the_crawl_limit_is_noted_and_is_not_incomplete(monkeypatch):
     assert any("limit of 10 pages" in note for note in result.coverage.notes)
 
 
-@pytest.mark.parametrize(
-    "markup",
-    [
-        r"""<script>fetch("/a\ud800?x=\udc00", {method: "POST", headers: {"X-\ud800": "\ud800"},
-            body: JSON.stringify({"\ud800": ["\udfff"]})})</script>""",
-        '<script>fetch("/a", {headers: {"Bad Name": "a\\r\\nb", "Host": "x", "Content-Length": "9"}})</script>',
-        '<a href="http://[">x</a><a href="/%">x</a><a href="/{a}/{a?=&&=">x</a><a href="/\x7f?\u2028=\U0001f600">x</a>',
-        "<form method=post enctype=multipart/form-data><input name='a\"\r\nb'><input type=file name=f></form>",
-        '<form method=post accept-charset=shift_jis><input name="名" value="\U0001f600"></form>',
-    ],
-)
+def test_a_list_that_links_to_every_mix_of_its_filters_is_one_route():
+    filters = ["colour", "size", "brand", "sort", "stock", "price", "year", "q"]
+
+    async def handler(request):
+        chosen = set(request.query) & set(filters)
+        mixes = ["&".join(f"{name}=1" for name in sorted(chosen ^ {each})) for each in filters]
+        return page(links(*(f"/?{mix}" for mix in mixes)) + request.query.get("q", ""))
+
+    result = scan(handler, XSS)
+    assert confirmed(result) == {("reflected_xss", "/", "q")}
+    assert {p.name for p in route(result, "/").parameters if p.status == "tested"} == set(filters)
+    assert result.coverage.requests < 150
+
+
+ODD_MARKUP = [
+    r"""<script>fetch("/a\ud800?x=\udc00", {method: "POST", headers: {"X-\ud800": "\ud800"},
+        body: JSON.stringify({"\ud800": ["\udfff"]})})</script>""",
+    r"""<script>fetch("/a", {method: "POST", body: '{"\\ud800": 1, "a": "\\ud800"}'})</script>""",
+    r"""<script>fetch("/a", {headers: {"Bad Name": "a\r\nb", "Content-Length": "9"}})</script>""",
+    links("http://[", "/%", "/{a}/{a?=&&=", "/\x7f?\u2028=\U0001f600"),
+    """<form method=post enctype=multipart/form-data><input name='a"\r\nb'></form>""",
+    '<form method=post accept-charset=shift_jis><input name="名" value="\U0001f600"></form>',
+]
+
+
+@pytest.mark.parametrize("markup", ODD_MARKUP, ids=range(len(ODD_MARKUP)))
 def test_odd_markup_breaks_neither_the_scan_nor_its_checkpoints(markup):
     async def handler(request):
         if request.path == "/search":

@@ -1,3 +1,4 @@
+import base64
 import html
 import secrets
 from urllib.parse import unquote
@@ -44,6 +45,13 @@ def plainly(read):
     return reading
 
 
+def from_base64(request):
+    try:
+        return base64.b64decode(request.query["v"], validate=True).decode()
+    except ValueError:
+        return ""
+
+
 def cookie(request):
     return request.headers.get("Cookie", "").partition("v=")[2].partition(";")[0]
 
@@ -85,6 +93,7 @@ POINTS = [
         element,
         "quick",
     ),
+    ("query", "v", links("/in?v=Ym9va3M="), plainly(from_base64), "quick"),
     ("path", "id", links("/in/17"), plainly(lambda r: r.path.removeprefix("/in/")), "quick"),
     (
         "header",
@@ -179,7 +188,8 @@ class Guarded:
         token = "constant-token-0123456789" if self.scheme == "constant" else secrets.token_hex(16)
         self.valid = {token} | (set() if self.scheme == "latest only" else self.valid)
         return page(
-            f"<form method=post><input type=hidden name=csrf_token value={token}><input name=first><input name=last><button>Go</button></form>"
+            f"<form method=post><input type=hidden name=csrf_token value={token}>"
+            "<input name=first><input name=last><button>Go</button></form>"
         )
 
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from aiohttp import web
 
-from proofscan.engine.check import Flaw, endpoint_check, parameter_check
+from proofscan.engine.check import Flaw, endpoint_check, page_check, parameter_check
 from proofscan.engine.errors import NotSentError
 from proofscan.engine.users import User
 from tests.engine.sites import (
@@ -36,6 +36,22 @@ def test_baselines_and_asked_values_are_sent_once(only_check):
     scan(recorded(search_site(), log))
     # The crawl made the first of these.
     assert [request.query["q"] for request in log if request.query] == ["tea", "tea", "once"]
+
+
+def test_a_shared_value_from_a_lost_session_is_not_kept(only_check):
+    site, seen = Members(silent=True), []
+
+    @only_check(parameter_check)
+    async def sharing(probe):
+        async def make():
+            if site.logins == 1:
+                site.sessions.clear()
+            return (await probe.send("member")).text
+
+        seen.append("member" in await probe.shared("view", make))
+
+    scan(site.handle, auth=LOGIN)
+    assert (set(seen), site.logins) == ({True}, 2)
 
 
 def test_nothing_else_is_in_flight_during_a_quiet_measurement(only_check):
@@ -170,7 +186,7 @@ def test_the_curl_line_repeats_the_probe(only_check, form, value):
 
     async def handler(request):
         received.append((await request.post() or request.query).get("v"))
-        return page(f"<form {form}><input name=v></form>")
+        return page(f"<form {form}><input name=v></form>") if request.path == "/" else missing()
 
     with serving(handler) as origin:
         [finding] = scan(origin, depth="quick").findings
@@ -178,3 +194,20 @@ def test_the_curl_line_repeats_the_probe(only_check, form, value):
         line = finding.proof.curl.replace("curl", f"{curl} -q --noproxy '*'", 1)
         subprocess.run(["bash", "-c", line], check=True, capture_output=True)
     assert ("\n" not in line, received) == (True, [value])
+
+
+def test_a_first_visits_cookie_is_seen_by_page_checks_and_masked(only_check):
+    @only_check(page_check)
+    async def sets_cookie(probe):
+        sets = probe.answer.ok and probe.answer.header("set-cookie")
+        return Flaw(f"{probe.same_site_cookies()}", probe.answer) if sets else None
+
+    async def handler(request):
+        response = page("Hello") if request.path == "/" else missing()
+        if "session" not in request.cookies:
+            response.set_cookie("session", "a-visitors-id", samesite="Lax")
+        return response
+
+    [finding] = scan(handler).findings
+    assert finding.proof.summary == "{'session'}"
+    assert "a-visitors-id" not in finding.model_dump_json()

@@ -112,3 +112,9 @@ def test_a_stop_ends_the_sending_and_giving_up_keeps_the_findings(only_check):
         [event.finding],
     )
     assert [r.route for r in result.coverage.routes if r.status == "skipped"] == ["/endless"]
+
+
+def test_a_lone_surrogate_from_the_target_does_not_break_the_checkpoint():
+    state = ScanState(stores={"ids": {"\ud800": ["\udfff"]}}, steps_done={"crawl"})
+    restored = ScanState.model_validate_json(state.model_dump_json())
+    assert (restored.stores, restored.steps_done) == ({"ids": {"?": ["?"]}}, {"crawl"})

@@ -1,5 +1,6 @@
 """The one way to put a value into a request."""
 
+import base64
 import html
 import json
 import re
@@ -7,7 +8,7 @@ import string
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
-from urllib.parse import quote, unquote_plus, urlsplit
+from urllib.parse import quote, unquote_plus, unquote_to_bytes, urlsplit
 
 from pydantic import JsonValue
 
@@ -41,6 +42,9 @@ Value = str | Raw | Structured
 
 def mutate(endpoint: Endpoint, parameter: Parameter, value: Value) -> Endpoint:
     """The endpoint with this one value replaced, and all else byte for byte the same."""
+    if parameter.base64 and not isinstance(value, Structured):
+        plain = unquote_to_bytes(value.text) if isinstance(value, Raw) else value.encode()
+        value = base64.b64encode(plain).decode()
     if parameter.location is Location.JSON:
         return endpoint.with_body(_in_json(endpoint.body or "", parameter, value))
     if parameter.location is Location.QUERY:

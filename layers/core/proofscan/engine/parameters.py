@@ -1,5 +1,6 @@
 """The insertion points of an endpoint."""
 
+import base64
 import html
 import json
 import re
@@ -17,6 +18,7 @@ _PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
 _XML_LEAF = re.compile(r"<([\w:.-]+)(?:\s[^<>]*)?(?<!/)>([^<]*)</\1\s*>")
 _XML_TAG = re.compile(r"<([\w:.-]+)\s[^<>]*>")
 _XML_ATTRIBUTE = re.compile(r"""\s([\w:.-]+)=(?:"([^"]*)"|'([^']*)')""")
+_BASE64 = re.compile(r"(?=.*[A-Z])(?=.*[a-z])[A-Za-z0-9+/_-]{6,2000}={0,2}")
 _PROTOCOL_HEADERS = {"accept", "authorization", "content-type", "x-requested-with"}
 # Further elements of an array reach the same code as the first ones.
 _ARRAY_ELEMENTS = 2
@@ -44,14 +46,17 @@ class Parameter(BaseModel, frozen=True):
     typed: JsonValue = None
     # JSON: the keys that lead to it. Path: its segment and its place there. XML: its number.
     position: tuple[str | int, ...] = ()
+    # The application decodes it from base64; `value` is the decoded text.
+    base64: bool = False
 
     @property
     def key(self) -> str:
-        return f"{self.location}:{self.name}"
+        return f"{self.location}:{self.name}{':base64' * self.base64}"
 
     @property
     def takes_structure(self) -> bool:
-        return self.location in (Location.JSON, Location.QUERY, Location.FORM, Location.MULTIPART)
+        structured = (Location.JSON, Location.QUERY, Location.FORM, Location.MULTIPART)
+        return self.location in structured and not self.base64
 
 
 def text_parameter(location: Location, name: str, value: str, *position: int) -> Parameter:
@@ -81,6 +86,18 @@ def parameters_of(endpoint: Endpoint) -> list[Parameter]:
     for parameter in found:
         distinct.setdefault(parameter.key, parameter)
     return list(distinct.values())
+
+
+def decoded(parameter: Parameter) -> Parameter | None:
+    """The parameter as the text inside it, if its value is printable text in base64."""
+    if not _BASE64.fullmatch(parameter.value) or parameter.location is Location.NAME:
+        return None
+    try:
+        text = base64.urlsafe_b64decode(parameter.value + "==").decode("ascii")
+    except ValueError:
+        return None
+    inside = {"value": text, "typed": text, "base64": True}
+    return parameter.model_copy(update=inside) if text.isprintable() else None
 
 
 def segment_pattern(template: str) -> re.Pattern[str]:
@@ -145,14 +162,18 @@ def _json_parameters(node: Any, keys: tuple[str | int, ...]) -> Iterator[Paramet
         return
     if isinstance(node, dict):
         for key, child in node.items():
-            yield from _json_parameters(child, (*keys, key))
+            if key == _encodable(key):
+                yield from _json_parameters(child, (*keys, key))
     elif isinstance(node, list):
         for index, child in enumerate(node[:_ARRAY_ELEMENTS]):
             yield from _json_parameters(child, (*keys, index))
     else:
-        # JSON can spell lone surrogates, which no checkpoint or report can hold.
-        name = ".".join(map(str, keys)).encode(errors="replace").decode()
-        if isinstance(node, str):
-            node = node.encode(errors="replace").decode()
+        name = ".".join(map(str, keys))
+        node = _encodable(node) if isinstance(node, str) else node
         text = node if isinstance(node, str) else json.dumps(node)
         yield Parameter(location=Location.JSON, name=name, value=text, typed=node, position=keys)
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell lone surrogates, which no checkpoint or report can hold."""
+    return text.encode(errors="replace").decode()

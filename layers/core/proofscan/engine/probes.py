@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -42,7 +42,6 @@ class Callback:
 class Trace:
     """What one run of one check did. The runner reads it; checks have no use for it."""
 
-    users: set[User] = field(default_factory=set)
     # Methods and paths that it asked for and had a real answer to.
     asked: set[tuple[str, str]] = field(default_factory=set)
     examined: set[str] = field(default_factory=set)
@@ -108,12 +107,16 @@ class SiteProbe:
         held = state.jar.for_url(self._address())
         return state.login_cookies | set(filter(looks_like_session, held))
 
+    def same_site_cookies(self) -> set[str]:
+        """The names of the cookies that browsers withhold from a cross-site POST."""
+        return set(self._run.sender.sessions[User.FIRST].state.jar.same_site)
+
     def marker(self) -> str:
         return new_marker()
 
     async def shared(self, key: str, make: Callable[[], Awaitable[T]]) -> T:
         """Made once for the origin, and again after a checkpoint."""
-        return await self._run.shared.get((self.origin, key), make)
+        return await self._share(self._run.shared, (self.origin, key), make)
 
     def quietly(self) -> AbstractAsyncContextManager[None]:
         """Inside, no other request is in flight. It holds up the scan, so only confirm with it."""
@@ -154,9 +157,25 @@ class SiteProbe:
     def _address(self) -> str:
         return self.base_url
 
+    async def _share(self, memo: Memo, key: Hashable, make: Callable[[], Awaitable[T]]) -> T:
+        """What other subjects will rely on is kept only once the session is known to have held."""
+        return await self._remember(memo, key, lambda: self._run.while_logged_in(make, self.forget))
+
+    async def _remember(self, memo: Memo, key: Hashable, make: Callable[[], Awaitable[T]]) -> T:
+        """If a request behind the value was blocked, so is every check that uses it."""
+
+        async def traced() -> tuple[T, str | None]:
+            earlier, self.trace.blocked = self.trace.blocked, None
+            try:
+                return await make(), self.trace.blocked
+            finally:
+                self.trace.blocked = self.trace.blocked or earlier
+
+        value, blocked = await memo.get(key, traced)
+        self.trace.blocked = self.trace.blocked or blocked
+        return value
+
     async def _send(self, endpoint: Endpoint, user: User | Credentials, options: Options) -> Answer:
-        if isinstance(user, User):
-            self.trace.users.add(user)
         answer = await self._run.sender.send(endpoint, user, options)
         if answer.first.status in (429, *UNAVAILABLE):
             self.trace.blocked = f"answered {answer.first.status}"
@@ -191,30 +210,21 @@ class EndpointProbe(SiteProbe):
         """The answer to the unchanged request. Each `sample` is a load of its own."""
         if follow and not (direct := await self.baseline(sample=sample)).location:
             return direct
-        return await self._baselines.get(
-            (follow, sample), lambda: self._send(self.endpoint, User.FIRST, Options(follow))
+        return await self._share(
+            self._baselines,
+            (follow, sample),
+            lambda: self._send(self.endpoint, User.FIRST, Options(follow)),
         )
 
     async def memo(self, key: str, make: Callable[[], Awaitable[T]]) -> T:
         """Made once for the subject, whichever check asks first."""
-
-        async def traced() -> tuple[T, str | None]:
-            earlier, self.trace.blocked = self.trace.blocked, None
-            try:
-                return await make(), self.trace.blocked
-            finally:
-                self.trace.blocked = self.trace.blocked or earlier
-
-        value, blocked = await self._memo.get(key, traced)
-        self.trace.blocked = self.trace.blocked or blocked
-        return value
+        return await self._remember(self._memo, key, make)
 
     def defer(self, note: JsonValue, *, watch: str | None = None) -> None:
         """Calls the check's follow-up with `note`; given `watch`, if a page shows that marker."""
         self.trace.deferred.append((note, watch))
 
     def forget(self) -> None:
-        self._baselines.forget()
         self._memo.forget()
 
     def _address(self) -> str:

@@ -1,9 +1,11 @@
 """Everything that a scan must remember to go on in another process. It holds secrets."""
 
+import json
 from enum import StrEnum
 from typing import Any
 
 from pydantic import BaseModel, JsonValue
+from pydantic_core import PydanticSerializationError
 
 from proofscan.engine.check import Kind
 from proofscan.engine.crawl.frontier import Frontier
@@ -53,6 +55,10 @@ class Route(BaseModel):
     # Empty until its insertion points are known.
     subjects: dict[str, Subject] = {}
     finished: bool = False
+    # Parameters that other variants of the route have probed often enough.
+    covered: set[str] = set()
+    # Whether to look for undeclared parameters: not on every one of many alike pages.
+    screened: bool = True
     # In a retest, the one parameter to probe.
     only: Parameter | None = None
 
@@ -146,6 +152,14 @@ class ScanState(BaseModel):
     refused_probes: int = 0
     notes: list[str] = []
     stores: dict[str, dict[str, Any]] = {}
+
+    def model_dump_json(self, **options: Any) -> str:
+        """A target's JSON can spell a lone surrogate, which UTF-8 cannot; it is saved as `?`."""
+        try:
+            return super().model_dump_json(**options)
+        except PydanticSerializationError:
+            text = json.dumps(self.model_dump(**options), ensure_ascii=False, default=list)
+            return text.encode(errors="replace").decode()
 
     def note(self, text: str) -> None:
         if len(self.notes) < _MOST_NOTES and text not in self.notes:

@@ -5,6 +5,7 @@ decompresses without a bound. Import it where it is used: aiohttp is slow to imp
 """
 
 import asyncio
+import re
 import socket
 import time
 from typing import Self
@@ -27,6 +28,8 @@ USER_AGENT = f"Proofscan/{__version__} (authorized security scan)"
 RESPONSE_SECONDS = 15.0
 RESPONSE_BYTES = 2 * 1024 * 1024
 _HEADER_BYTES = 64 * 1024
+_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_FRAMING = frozenset({"content-length", "transfer-encoding"})
 
 
 class _VettingResolver(AbstractResolver):
@@ -112,6 +115,8 @@ class HttpClient:
         # aiohttp asks no resolver about a literal.
         if parse_address(origin.host):
             await self._policy.vet(origin.host, origin.port)
+        if not _is_one_request(request):
+            raise errors.UnsendableError(f"a request to {origin} is not valid HTTP")
         parts = urlsplit(request.url)
         query = f"?{parts.query}" if parts.query else ""
         try:
@@ -126,6 +131,13 @@ class HttpClient:
                 )
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise _explain(error, origin) from None
+
+
+def _is_one_request(request: Request) -> bool:
+    """aiohttp refuses line breaks, but not the other ways to change a request's framing."""
+    names = [name for name, _ in request.headers]
+    well_named = all(map(_TOKEN.fullmatch, [request.method, *names]))
+    return well_named and " " not in request.url and _FRAMING.isdisjoint(map(str.lower, names))
 
 
 def _explain(error: Exception, origin: Origin) -> errors.NetError:
@@ -150,12 +162,13 @@ async def _read_body(
     answer: aiohttp.ClientResponse, deadline: float, max_bytes: int
 ) -> tuple[bytes, str | None]:
     decoder = BodyDecoder(answer.headers.get("Content-Encoding", ""))
-    body = bytearray()
+    body, received = bytearray(), 0
     try:
         async with asyncio.timeout_at(deadline):
             async for chunk in answer.content.iter_any():
                 body += decoder.feed(chunk, max_bytes + 1 - len(body))
-                if len(body) > max_bytes:
+                received += len(chunk)
+                if len(body) > max_bytes or received > max_bytes + _HEADER_BYTES:
                     return bytes(body[:max_bytes]), f"larger than {max_bytes:,} bytes"
     except TimeoutError:
         return bytes(body), "not finished in time"
@@ -163,4 +176,4 @@ async def _read_body(
         return bytes(body), "corrupt compression"
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError):
         return bytes(body), "connection dropped"
-    return bytes(body), None
+    return bytes(body), "corrupt compression" if decoder.unfinished else None

@@ -16,9 +16,21 @@ class BodyDecoder:
         self._encoding = content_encoding.strip().lower()
         self._brotli = brotli.Decompressor() if self._encoding == "br" else None
         self._zlib: zlib._Decompress | None = None
+        self._fed = False
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether compressed data has begun and not come to its end."""
+        if self._brotli:
+            return self._fed and not self._brotli.is_finished()
+        return self._zlib is not None and not self._zlib.eof
 
     def feed(self, chunk: bytes, most: int) -> bytes:
         """Decode `chunk`. Once `most` bytes have come out, feed no more."""
+        self._fed = True
+        if self._zlib and self._zlib.eof:
+            # zlib would keep whatever follows the end, without limit.
+            return b""
         try:
             if self._brotli:
                 return bytes(self._brotli.process(chunk, output_buffer_limit=most))[:most]

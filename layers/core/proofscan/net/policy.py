@@ -68,7 +68,11 @@ class AddressPolicy:
     async def connect(self, host: str, port: int) -> socket.socket:
         """A connected non-blocking socket, for what is not HTTP. The caller bounds the time."""
         for address in await self.vet(host, port):
-            connection = self.connector(str(address), port)
+            try:
+                connection = self.connector(str(address), port)
+            except OSError:
+                # A host without IPv6 cannot even make the socket.
+                continue
             connection.setblocking(False)
             try:
                 await asyncio.get_running_loop().sock_connect(connection, (str(address), port))

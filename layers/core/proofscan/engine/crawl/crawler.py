@@ -7,10 +7,8 @@ from urllib.parse import urlsplit
 from proofscan.engine.crawl.endpoints import (
     call_endpoint,
     crawled_form,
-    family_of,
     is_sent_as,
     link_endpoint,
-    route_key,
 )
 from proofscan.engine.crawl.frontier import Visit
 from proofscan.engine.crawl.limits import LIMITS
@@ -47,6 +45,9 @@ class Crawler:
     async def seed(self) -> None:
         scope = self._run.scope
         await self._study_missing_page()
+        if not self._session.login_url:
+            # A first visit's cookies are then set again, on a page that the checks will see.
+            self._session.state.jar.cookies.clear()
         start = Link(scope.start_url if urlsplit(scope.start_url).path else f"{scope.origin}/")
         # The caller named the start URL, so its wording does not make it dangerous.
         self._offer(link_endpoint(start, None).model_copy(update={"skip": None}), start)
@@ -108,8 +109,10 @@ class Crawler:
 
     def _absorb(self, visit: Visit, reading: Reading) -> None:
         frontier, endpoint = self._frontier, visit.endpoint
-        known_families = len(frontier.barren)
-        hall_of_mirrors = self._mirrors_its_ancestors(endpoint.url, reading.found)
+        known_families = frontier.families
+        hall_of_mirrors = not reading.redirect and self._mirrors_its_ancestors(
+            endpoint.url, reading.found
+        )
         for found, like in self._endpoints_in(visit, reading):
             if hall_of_mirrors and found.url.startswith(_folder(endpoint.url)):
                 self._note_trap(found.url)
@@ -117,7 +120,7 @@ class Crawler:
                 self._offer(found, like)
         layout = digest(visit.family, reading.status, reading.found.signature)
         frontier.settle(
-            visit, novel=layout not in frontier.seen or len(frontier.barren) > known_families
+            visit, novel=layout not in frontier.seen or frontier.families > known_families
         )
         frontier.seen.add(layout)
         for note in reading.found.notes:
@@ -225,18 +228,7 @@ class Crawler:
         elif _is_trap(endpoint.url):
             self._note_trap(endpoint.url)
         else:
-            family, named = family_of(endpoint)
-            frontier.barren.setdefault(family, 0)
-            frontier.add(
-                Visit(
-                    endpoint=endpoint,
-                    family=family,
-                    named=named,
-                    key=route_key(endpoint),
-                    purpose=like.purpose,
-                    guessed=like.guessed,
-                )
-            )
+            frontier.add(endpoint, like.purpose, guessed=like.guessed)
 
 
 def _folder(url: str) -> str:

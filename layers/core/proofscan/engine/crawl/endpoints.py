@@ -105,6 +105,14 @@ def family_of(endpoint: Endpoint) -> tuple[str, bool]:
     return _shape(endpoint, group, parameters), named
 
 
+def facets_of(endpoint: Endpoint) -> tuple[str, set[str]]:
+    """The route without its inputs, and the inputs, with the value of any that picks a handler."""
+    parameters = [each for each in parameters_of(endpoint) if each.location is not Location.PATH]
+    selectors = _selectors(parameters)
+    facets = {f"{p.key}={p.value}" if p in selectors else p.key for p in parameters}
+    return _shape(endpoint, endpoint.route, []).rstrip(), facets
+
+
 def _shape(endpoint: Endpoint, route: str, parameters: list[Parameter]) -> str:
     inputs = sorted(each.key for each in parameters if each.location is not Location.PATH)
     return f"{endpoint.method} {origin_text(endpoint.url)}{route} {','.join(inputs)}"

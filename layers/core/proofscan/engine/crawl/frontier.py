@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from proofscan.engine.crawl.endpoints import facets_of, family_of, route_key
 from proofscan.engine.crawl.limits import CrawlLimits
 from proofscan.engine.discovery.shapes import Purpose
 from proofscan.engine.endpoint import SAFE_METHODS, Endpoint
@@ -9,6 +10,7 @@ from proofscan.model.ids import digest
 
 # Submitting one form with other ids only makes more records.
 _SUBMISSIONS = 3
+_RECOMBINATIONS = 3
 
 
 class Visit(BaseModel):
@@ -29,6 +31,10 @@ class Frontier(BaseModel):
     barren: dict[str, int] = {}
     # Addresses left unvisited, by the route or family that kept showing nothing new.
     passed_over: dict[str, int] = {}
+    # By route: the inputs that it was seen with, and how many further mixes of them.
+    facets: dict[str, set[str]] = {}
+    recombined: dict[str, int] = {}
+    families: int = 0
     visited: int = 0
     cut_short: bool = False
     # A digest of the answer for a path that does not exist, and where that path leads.
@@ -51,8 +57,29 @@ class Frontier(BaseModel):
         """Whether a plain link to it was seen."""
         return digest("GET", url, None, (), ()) in self.seen
 
-    def add(self, visit: Visit) -> None:
-        self.queues.setdefault(visit.family, []).append(visit)
+    def add(self, endpoint: Endpoint, purpose: Purpose, *, guessed: bool) -> None:
+        (family, named), key = family_of(endpoint), route_key(endpoint)
+        if key not in self.barren and (shared := self._recombination(endpoint)):
+            family, key, named = shared, shared, False
+        self.families += family not in self.barren
+        self.barren.setdefault(family, 0)
+        self.barren.setdefault(key, 0)
+        visit = Visit(
+            endpoint=endpoint, family=family, named=named, key=key, purpose=purpose, guessed=guessed
+        )
+        self.queues.setdefault(family, []).append(visit)
+
+    def _recombination(self, endpoint: Endpoint) -> str | None:
+        """A list with filters links to every subset of them. Those count as one family."""
+        route, facets = facets_of(endpoint)
+        if not facets:
+            return None
+        known = self.facets.setdefault(route, set())
+        if not facets <= known:
+            known |= facets
+            return None
+        self.recombined[route] = self.recombined.get(route, 0) + 1
+        return f"{route} *" if self.recombined[route] > _RECOMBINATIONS else None
 
     def put_back(self, visits: list[Visit]) -> None:
         for visit in reversed(visits):

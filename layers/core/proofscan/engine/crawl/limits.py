@@ -16,10 +16,16 @@ class CrawlLimits:
     layouts: int
     # Look-alike siblings that are probed on behalf of the rest.
     samples: int
+    # Alike pages without inputs on which undeclared cookies and headers are looked for.
+    screened: int
 
 
 LIMITS = {
-    Depth.QUICK: CrawlLimits(pages=300, variants=8, siblings=60, layouts=1, samples=2),
-    Depth.STANDARD: CrawlLimits(pages=6000, variants=30, siblings=250, layouts=3, samples=3),
-    Depth.DEEP: CrawlLimits(pages=30_000, variants=100, siblings=2000, layouts=6, samples=10),
+    Depth.QUICK: CrawlLimits(pages=300, variants=8, siblings=60, layouts=1, samples=2, screened=0),
+    Depth.STANDARD: CrawlLimits(
+        pages=6000, variants=30, siblings=250, layouts=3, samples=3, screened=30
+    ),
+    Depth.DEEP: CrawlLimits(
+        pages=30_000, variants=100, siblings=2000, layouts=6, samples=10, screened=300
+    ),
 }

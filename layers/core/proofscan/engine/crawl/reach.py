@@ -31,6 +31,7 @@ async def make_contact(run: Run) -> None:
         url = rebased(url, origin_text(url), twin)
         run.sender.aim_at(url)
         run.state.note(f"The start URL redirects to {twin}, which was scanned in its place.")
+    run.sender.wire.in_contact = True
     run.state.start_url, run.state.start_status = url, answer.status
 
 

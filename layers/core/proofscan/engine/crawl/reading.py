@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from proofscan.engine.answer import Answer
 from proofscan.engine.crawl.frontier import Visit
 from proofscan.engine.discovery.extract import discover
+from proofscan.engine.discovery.javascript.reader import sends_requests
 from proofscan.engine.discovery.shapes import Discovered, Purpose
 from proofscan.engine.endpoint import Endpoint
 from proofscan.engine.errors import NotSentError, UnansweredError
@@ -99,7 +100,9 @@ async def _discover(run: Run, visit: Visit, answer: Answer) -> Discovered:
     loaded_by = visit.endpoint.page if visit.purpose is Purpose.SOURCE else None
     found = discover(answer.url, answer.response, loaded_by)
     scripts = {url: text for url in found.wanted_scripts if (text := await _script(run, url))}
-    return discover(answer.url, answer.response, scripts=scripts) if scripts else found
+    if any(map(sends_requests, scripts.values())):
+        return discover(answer.url, answer.response, scripts=scripts)
+    return found
 
 
 async def _script(run: Run, url: str) -> str:

@@ -1,8 +1,8 @@
 """Which of the visited endpoints are probed, and which stand for their look-alikes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
-from proofscan.engine.crawl.endpoints import family_of, route_key
+from proofscan.engine.crawl.endpoints import facets_of, family_of, route_key
 from proofscan.engine.crawl.frontier import Visit
 from proofscan.engine.crawl.limits import CrawlLimits
 from proofscan.engine.crawl.reading import Reading
@@ -66,12 +66,33 @@ def settle_routes(state: ScanState, limits: CrawlLimits) -> None:
     for keys in groups.values():
         if len(keys) >= _fold_at([state.routes[key].endpoint for key in keys], limits):
             _fold(state, sorted(keys), limits.samples)
+    _share_out(state, limits)
     for key, count in state.frontier.passed_over.items():
         method, address = key.split(" ")[:2]
         state.note(
             f"Crawl trap or look-alikes: {method} {address} kept showing nothing new, so "
             f"{count:,} more of its addresses were not visited."
         )
+
+
+def _share_out(state: ScanState, limits: CrawlLimits) -> None:
+    """Spares the probes that would repeat others: on variants of a route, and on alike pages."""
+    probed: Counter[tuple[str, ...]] = Counter()
+    alike: Counter[str] = Counter()
+    crawled = [r for r in state.routes.values() if r.endpoint.source != "spec" and not r.finished]
+    for route in sorted(
+        crawled, key=lambda r: (not r.answered_2xx, len(r.endpoint.url), r.endpoint.url)
+    ):
+        place, facets = facets_of(route.endpoint)
+        handler = sorted(facet for facet in facets if "=" in facet)
+        for parameter in parameters_of(route.endpoint):
+            subject = (place, *handler, parameter.key)
+            probed[subject] += 1
+            if probed[subject] > limits.layouts:
+                route.covered.add(parameter.key)
+        if not facets:
+            alike[route.signature] += 1
+            route.screened = alike[route.signature] <= limits.screened
 
 
 def _worth(route: Route) -> int:

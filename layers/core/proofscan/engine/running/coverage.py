@@ -105,6 +105,8 @@ def _entry(variants: list[Route], wanted: set[str], redactor: Redactor) -> Route
         known = {each.key: each for each in parameters_of(route.endpoint)}
         known |= {key: s.parameter for key, s in route.subjects.items() if s.parameter}
         for key, parameter in known.items():
+            if key in route.covered:
+                continue
             status, reason = _parameter_standing(
                 route, parameter.name, route.subjects.get(key), wanted
             )

@@ -42,10 +42,7 @@ async def run_check(
     pages: Sequence[Endpoint] = (),
 ) -> Result:
     """`live` says that the subject answers as it should; if not, finding nothing proves nothing."""
-    probe.trace = Trace()
-    result = await run.while_logged_in(
-        lambda: _attempt(run, check, probe, follow_up), lambda: probe.trace.users, probe.forget
-    )
+    result = await run.while_logged_in(lambda: _attempt(run, check, probe, follow_up), probe.forget)
     if result.outcome is Outcome.UNSUITED:
         return result
     for flaw in result.flaws:
@@ -130,15 +127,17 @@ def _enter_flaw(
     parameter = probe.parameter if isinstance(probe, ParameterProbe) else None
     name = parameter.name if parameter else flaw.parameter
     asked = flaw.probe.first.request if flaw.probe else None
-    url = endpoint.url if endpoint else asked.url if asked else probe.base_url
-    method = endpoint.method if endpoint else asked.method if asked else "GET"
+    place = (asked or endpoint) if check.site_wide else (endpoint or asked)
+    url, method = (place.url, place.method) if place else (probe.base_url, "GET")
     route = "/" if check.site_wide else endpoint.route if endpoint else urlsplit(url).path
     fingerprint = fingerprint_of(info.id, "GET" if check.site_wide else method, route, name)
     severity = flaw.severity or info.severity
     known = state.findings.get(fingerprint)
     if known and (known.confirmed, known.severity.rank) >= (flaw.confirmed, severity.rank):
         return
-    redactor = Redactor(run.request, state, flaw.secrets)
+    # A stranger's session is no secret, and a form's token is good only together with it.
+    needs_session = bool(endpoint and endpoint.token_fields and not run.request.auth)
+    redactor = Redactor(run.request, state, flaw.secrets, keep_session=needs_session)
     state.findings[fingerprint] = finding = Finding(
         id=finding_id(run.environment.namespace, fingerprint),
         fingerprint=fingerprint,

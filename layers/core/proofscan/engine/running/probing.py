@@ -7,7 +7,7 @@ from proofscan.engine.check import Check, Kind
 from proofscan.engine.crawl.reach import require_unchanged
 from proofscan.engine.endpoint import SAFE_METHODS
 from proofscan.engine.errors import NotSentError, UnansweredError
-from proofscan.engine.parameters import Parameter, parameters_of
+from proofscan.engine.parameters import Parameter, decoded, parameters_of
 from proofscan.engine.probes import EndpointProbe, ParameterProbe
 from proofscan.engine.running.ledger import Result, run_check
 from proofscan.engine.running.run import Run
@@ -69,7 +69,7 @@ async def _probe_route(run: Run, key: str) -> None:
         async with run.places:
             probe = EndpointProbe(run, route.endpoint, baselines)
             parameters = await run.while_logged_in(
-                lambda: _prepare(run, route, probe), lambda: probe.trace.users, probe.forget
+                lambda: _prepare(run, route, probe), probe.forget
             )
         subjects = {each.key: Subject(parameter=each) for each in parameters}
         route.subjects = {WHOLE: Subject(), **subjects}
@@ -89,29 +89,30 @@ async def _probe_route(run: Run, key: str) -> None:
 
 async def _prepare(run: Run, route: Route, probe: EndpointProbe) -> list[Parameter]:
     """Sees how the endpoint answers, and gives the parameters to probe."""
-    endpoint = route.endpoint
-    declared = parameters_of(endpoint)
-    probed: list[Parameter] = []
     route.status, route.reason, route.finished = None, None, False
-    if run.checks(Kind.PARAMETER):
-        left_alone = {*endpoint.token_fields, *endpoint.fixed}
-        probed = [each for each in declared if each.name not in left_alone]
-        possible = candidates(run, route, declared)
-        if route.only:
-            probed, possible = (
-                [next((p for p in probed if p.key == route.only.key), route.only)],
-                [],
-            )
-        try:
-            if probed or possible:
-                await _judge_baseline(run, route, await probe.baseline())
-            if possible and not route.finished:
-                probed += await those_read(run, probe, possible)
-        except (NotSentError, UnansweredError) as error:
-            route.status, route.reason, route.finished = CoverageStatus.ERRORED, str(error), True
-    if route.answered and not probed and not route.status:
-        _judge_status(route, route.answered)
-    return probed
+    known, possible = _insertion_points(run, route)
+    try:
+        if known or possible:
+            await _judge_baseline(run, route, await probe.baseline())
+        elif route.answered:
+            _judge_status(route, route.answered)
+        if not route.finished:
+            known += await those_read(run, probe, possible)
+    except (NotSentError, UnansweredError) as error:
+        route.status, route.reason, route.finished = CoverageStatus.ERRORED, str(error), True
+    return known if route.only else [*known, *filter(None, map(decoded, known))]
+
+
+def _insertion_points(run: Run, route: Route) -> tuple[list[Parameter], list[Parameter]]:
+    """Those that the endpoint declares, and those that it may read without saying so."""
+    if not run.checks(Kind.PARAMETER):
+        return [], []
+    endpoint, declared = route.endpoint, parameters_of(route.endpoint)
+    if only := route.only:
+        return [next((each for each in declared if each.key == only.key), only)], []
+    left_alone = {*endpoint.token_fields, *endpoint.fixed}
+    known = [p for p in declared if p.name not in left_alone and p.key not in route.covered]
+    return known, candidates(run, route, declared) if route.screened else []
 
 
 async def _judge_baseline(run: Run, route: Route, baseline: Answer) -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote, quote_plus
 
+from proofscan.engine.inspection.secret_formats import secrets_in
 from proofscan.engine.sessions.cookies import looks_like_session
 from proofscan.engine.state import ScanState
 from proofscan.engine.users import User
@@ -21,14 +22,21 @@ _DISTINCTIVE = 8
 
 
 class Redactor:
-    def __init__(self, request: ScanRequest, state: ScanState, more: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        request: ScanRequest,
+        state: ScanState,
+        more: Iterable[str] = (),
+        *,
+        keep_session: bool = False,
+    ) -> None:
         logins = [auth for auth in (request.auth, request.second_auth) if auth]
         self._headers = _CREDENTIAL_HEADERS | {name.lower() for name in request.headers}
         self._headers |= {auth.header_name.lower() for auth in logins if auth.header_name}
-        self._logged_in = bool(logins)
+        self._keep_session = keep_session
         self._cookies: set[str] = set()
         secrets = {*request.secrets(), *more}
-        for user in (User.FIRST, User.SECOND) if logins else ():
+        for user in (User.FIRST, User.SECOND):
             session = state.sessions.get(user)
             if session is None:
                 continue
@@ -44,10 +52,12 @@ class Redactor:
     def address(self, url: str) -> str:
         """Spares short secrets in the path: the password `admin` is no reason to hide `/admin`."""
         path, mark, query = url.partition("?")
-        return self._without_long(path) + mark + self.text(query)
+        return self._without_long(path) + mark + (query and self.text(query))
 
     def text(self, text: str) -> str:
         text = self._without_long(text)
+        for _, secret in list(secrets_in(text)):
+            text = text.replace(secret, MASK)
         return self._short.sub(MASK, text) if self._short else text
 
     def header(self, name: str, value: str) -> str:
@@ -68,7 +78,7 @@ class Redactor:
         return self.text(value)
 
     def _is_secret_cookie(self, name: str) -> bool:
-        return self._logged_in and (name in self._cookies or looks_like_session(name))
+        return not self._keep_session and (name in self._cookies or looks_like_session(name))
 
     def _without_long(self, text: str) -> str:
         for secret in self._long:

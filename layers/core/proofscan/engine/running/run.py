@@ -2,17 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Literal, TypeVar
 
 from proofscan.engine.check import Check, Kind
 from proofscan.engine.environment import Environment
+from proofscan.engine.errors import ScanHaltedError
 from proofscan.engine.events import ScanEvent
+from proofscan.engine.sessions.watch import watching_sessions
 from proofscan.engine.state import ScanState, Seed
 from proofscan.engine.traffic.scope import Scope
 from proofscan.engine.traffic.sender import Sender
 from proofscan.engine.traffic.sharing import Memo
-from proofscan.engine.users import User
 from proofscan.model.events import ToolStatus
 from proofscan.model.request import ScanRequest
 from proofscan.model.vocabulary import Phase
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 _REPORT_SECONDS = 0.5
 _POLL_SECONDS = 0.02
-_REDOS = 4
+_REDOS = 12
 _SCRIPTS_KEPT = 20
 
 
@@ -125,22 +126,16 @@ class Run:
             await asyncio.gather(*workers, return_exceptions=True)
 
     async def while_logged_in(
-        self,
-        work: Callable[[], Awaitable[T]],
-        users: Callable[[], Collection[User]] = lambda: (User.FIRST,),
-        before_redo: Callable[[], None] = lambda: None,
+        self, work: Callable[[], Awaitable[T]], before_redo: Callable[[], None] = lambda: None
     ) -> T:
         """Redoes `work` if a session that it used ended meanwhile, even without a sign of it."""
-        sessions = self.sender.sessions
         for _ in range(_REDOS):
-            losses = {
-                user: s.state.losses for user, s in sessions.items() if s.auth and not s.careful
-            }
-            result = await work()
-            watched = [user for user in users() if user in losses]
-            for user in watched:
-                await sessions[user].confirm()
-            if all(sessions[user].state.losses == losses[user] for user in watched):
-                break
+            with watching_sessions() as watch:
+                result = await work()
+            if await watch.all_held():
+                return result
             before_redo()
-        return result
+        raise ScanHaltedError(
+            "The login was lost for good: it keeps ending before a check can finish. "
+            "Lengthen the target's sessions, or exclude whatever ends them."
+        )

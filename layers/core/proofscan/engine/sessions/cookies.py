@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from proofscan.engine.answer import Answer
 
 _SESSION_NAME = re.compile(
-    r"sess|(?:^|[^a-z])sid$|^[a-z]sid$|auth|token|jwt|login|remember|identity|^dokuwiki$|^user$",
+    r"sess|(?:^|[^a-z])sid$|^[a-z]sid$|auth|token|jwt|login|remember|identity|^user$",
     re.IGNORECASE,
 )
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -26,6 +26,8 @@ def looks_like_session(name: str) -> bool:
 class CookieJar(BaseModel):
     # Domain (with a leading dot if it covers subdomains), then path, then name.
     cookies: dict[str, dict[str, dict[str, str]]] = {}
+    # The names of those last set with SameSite=Lax or Strict.
+    same_site: set[str] = set()
 
     def for_url(self, url: str) -> dict[str, str]:
         """Of two cookies with one name, the one with the longer path."""
@@ -56,6 +58,12 @@ class CookieJar(BaseModel):
             for named in by_path.values():
                 yield from named.items()
 
+    def update(self, newer: "CookieJar") -> None:
+        for domain, by_path in newer.cookies.items():
+            for path, named in by_path.items():
+                self.cookies.setdefault(domain, {}).setdefault(path, {}).update(named)
+        self.same_site = (self.same_site - set(dict(newer.pairs()))) | newer.same_site
+
     def learn(self, answer: Answer, wanted: Callable[[str], bool] | None = None) -> None:
         for header in answer.header_values("set-cookie"):
             pair, *rest = header.split(";")
@@ -84,6 +92,8 @@ class CookieJar(BaseModel):
             named.pop(name, None)
         elif name in named or len(named) < _MOST_PER_PATH:
             named[name] = value
+            restricted = attributes.get("samesite", "").lower() in ("lax", "strict")
+            (self.same_site.add if restricted else self.same_site.discard)(name)
 
 
 def _covers(domain: str, host: str) -> bool:

@@ -12,6 +12,7 @@ from proofscan.engine.sessions.cookies import looks_like_session
 from proofscan.engine.sessions.login import Login, log_in
 from proofscan.engine.sessions.signs import Witness, asks_for_login, may_be_logged_out
 from proofscan.engine.sessions.state import SessionState
+from proofscan.engine.sessions.watch import note_use
 from proofscan.engine.traffic.browser import Browser, Identity, Options
 from proofscan.engine.traffic.scope import Scope, origin_text, rebased
 from proofscan.engine.traffic.sharing import Recheck
@@ -53,7 +54,7 @@ class Session:
         self._renewing = asyncio.Lock()
         self._few_at_once = asyncio.Semaphore(_CAREFUL_AT_ONCE)
         self._halted: ScanHaltedError | None = None
-        self.confirm = Recheck(self._ask_witness)
+        self._confirm = Recheck(self._ask_witness)
 
     @property
     def careful(self) -> bool:
@@ -67,6 +68,8 @@ class Session:
         self.state.landing = [each.url for each in last if each.request.method == "GET"]
         if trouble := await self._first_verification(login):
             raise ScanHaltedError(trouble)
+        if self.state.witness:
+            self.state.witness.compare_with_login_pages(login.answers)
         self.state.established = True
 
     async def open(self, endpoint: Endpoint, options: Options) -> Answer | None:
@@ -116,10 +119,12 @@ class Session:
         answer = await self._browser.open(endpoint, state, options)
         kind = f"{endpoint.method} {endpoint.route} {answer.first.status}"
         refused = may_be_logged_out(answer.first, self.login_url)
-        if not careful and (not refused or kind in state.always_refused):
+        vouched = not refused and state.witness and state.witness.is_echoed_by(answer)
+        if vouched or (not careful and (not refused or kind in state.always_refused)):
+            note_use(state, losses, None if vouched else self._confirm)
             return answer
         if state.losses == losses and state.witness:
-            await self.confirm()
+            await self._confirm()
         elif state.losses == losses and self.login_url and asks_for_login(answer.first):
             # With no witness, only a new login can tell a lost session from a closed door.
             state.always_refused.add(kind)
@@ -128,6 +133,8 @@ class Session:
             return None
         if refused:
             state.always_refused.add(kind)
+        if not careful:
+            note_use(state, losses, None)
         return answer
 
     async def _ask_witness(self) -> None:
@@ -163,9 +170,7 @@ class Session:
 
     def _adopt(self, fresh: SessionState) -> None:
         state = self.state
-        for domain, by_path in fresh.jar.cookies.items():
-            for path, named in by_path.items():
-                state.jar.cookies.setdefault(domain, {}).setdefault(path, {}).update(named)
+        state.jar.update(fresh.jar)
         state.headers = fresh.headers
         state.login_cookies |= fresh.login_cookies
         state.secrets = [*state.secrets, *fresh.secrets][-_MOST_SECRETS:]

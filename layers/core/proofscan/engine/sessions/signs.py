@@ -66,6 +66,8 @@ class Witness(BaseModel):
     # Where the two look alike: words that only one of them has.
     inside_words: list[str] = []
     outside_words: list[str] = []
+    # Whether only those who are logged in are offered to sign out.
+    sign_out_tells: bool = False
 
     @classmethod
     def by_look(cls, inside: Answer, outside: Answer, login_url: str | None) -> "Witness | None":
@@ -91,6 +93,17 @@ class Witness(BaseModel):
             inside_words=only_ours,
             outside_words=only_theirs,
         )
+
+    def compare_with_login_pages(self, answers: Sequence[Answer]) -> None:
+        """Some sites show strangers the sign-out link too; it takes a stranger's page to know."""
+        strangers = [Look.of(answer) for answer in answers if has_password_input(answer)]
+        strangers += [self.outside] if self.outside.status == 200 else []
+        hidden = bool(strangers) and not any(look.sign_out for look in strangers)
+        self.sign_out_tells = self.inside.sign_out and hidden
+
+    def is_echoed_by(self, answer: Answer) -> bool:
+        """Whether another page shows the login as this one does: by offering to sign out."""
+        return self.sign_out_tells and answer.is_html and bool(_SIGN_OUT.search(answer.body))
 
     def shows_login(self, answer: Answer, login_url: str | None) -> bool:
         look = Look.of(answer)

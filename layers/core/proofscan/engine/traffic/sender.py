@@ -31,6 +31,7 @@ class Sender:
         self._request = request
         self._state = state
         self.wire = Wire(client, Pacer(state.pace, request.rate_limit), environment, self._pulse)
+        self.wire.in_contact = state.start_url is not None
         self.gate = QuietGate()
         self._keepers = {user: TokenKeeper() for user in User}
         self._forbidden: dict[str, list[Endpoint]] = {}

@@ -19,6 +19,8 @@ UNAVAILABLE = (502, 503, 504)
 _ATTEMPTS = 3
 _THROTTLED_ATTEMPTS = 7
 _LONGEST_PAUSE = 65.0
+# A target that has never answered is more likely mistyped or stopped than restarting.
+_FIRST_PATIENCE = 1.0
 
 
 class Wire:
@@ -30,6 +32,7 @@ class Wire:
         pulse_request: Callable[[str], Request | None],
     ) -> None:
         """`pulse_request` gives a request that shows whether an origin is up, if it must be."""
+        self.in_contact = False
         self._client = client
         self._pacer = pacer
         self._environment = environment
@@ -102,7 +105,10 @@ class Wire:
         request = self._pulse_request(origin)
         if request is None:
             return
-        deadline = time.monotonic() + self._environment.outage_seconds
+        patience = self._environment.outage_seconds
+        deadline = time.monotonic() + (
+            patience if self.in_contact else min(patience, _FIRST_PATIENCE)
+        )
         pause = 0.1
         while trouble := await self._trouble(request):
             left = deadline - time.monotonic()

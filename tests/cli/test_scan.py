@@ -1,0 +1,158 @@
+import asyncio
+import json
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from proofscan.cli.main import main
+from tests.engine.sites import LOGIN, PASSWORD, Members, recorded, search_site
+from tests.support.servers import closed_port, serving
+
+ONE_CHECK = ["--check", "reflected_xss", "--rate", "0"]
+
+
+@pytest.fixture
+def proofscan(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["proofscan", "scan", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("flawed", "options", "code"),
+    [
+        (True, [], 1),
+        (False, [], 0),
+        (True, ["--fail-on", "critical"], 0),
+        (True, ["--fail-on", "never"], 0),
+    ],
+)
+def test_the_report_goes_to_standard_output_and_progress_to_standard_error(
+    proofscan, flawed, options, code
+):
+    with serving(search_site(flawed)) as origin:
+        ended, output, progress = proofscan(origin, *ONE_CHECK, "--format", "json", *options)
+    report = json.loads(output)
+    assert (ended, report["status"], report["totals"]["high"]) == (code, "completed", flawed)
+    assert ("HIGH" in progress, "Discover" in progress) == (flawed, True)
+
+
+def test_without_a_format_it_prints_a_summary(proofscan):
+    with serving(search_site()) as origin:
+        _, output, _ = proofscan(origin, *ONE_CHECK)
+    assert "FAIL" in output
+    assert "curl " in output
+
+
+def test_an_incomplete_scan_exits_3_unless_it_may_pass(proofscan):
+    with serving(search_site()) as origin:
+        assert proofscan(f"{origin}/absent", *ONE_CHECK)[0] == 3
+        assert proofscan(f"{origin}/absent", *ONE_CHECK, "--on-incomplete", "pass")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "sign"), [("a.sarif", b'"runs"'), ("new/a.PDF", b"%PDF"), ("a.out", b'"verdict"')]
+)
+def test_the_outputs_name_chooses_its_format(proofscan, tmp_path, name, sign):
+    with serving(search_site()) as origin:
+        code, output, _ = proofscan(origin, *ONE_CHECK, "--output", tmp_path / name)
+    assert (code, output, sign in (tmp_path / name).read_bytes()) == (1, "", True)
+
+
+def test_login_headers_and_exclusions_are_passed_on_and_no_secret_is_printed(proofscan, tmp_path):
+    log, file = [], tmp_path / "auth.json"
+    with serving(recorded(Members().handle, log)) as origin:
+        file.write_text(json.dumps(LOGIN | {"login_url": f"{origin}/login"}))
+        options = ["--auth", file, "--header", "X-Wall:  wall:secret", "--exclude", "/area/ant"]
+        code, output, progress = proofscan(origin, *ONE_CHECK, *options, "--format", "json")
+    assert (code, {request.headers["X-Wall"] for request in log}) == (1, {"wall:secret"})
+    assert "/area/ant" not in {request.path for request in log}
+    assert not [secret for secret in (PASSWORD, "wall:secret") if secret in output + progress]
+
+
+def test_an_openapi_file_adds_its_operations(proofscan, tmp_path):
+    operation = {"get": {"parameters": [{"name": "q", "in": "query"}], "responses": {}}}
+    (tmp_path / "api.json").write_text(
+        json.dumps({"openapi": "3.0.0", "paths": {"/search": operation}})
+    )
+    site = search_site()
+
+    async def unlinked(request):
+        return await site(request.clone(rel_url="/absent") if request.path == "/" else request)
+
+    with serving(unlinked) as origin:
+        assert proofscan(origin, *ONE_CHECK, "--openapi", tmp_path / "api.json")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        (["--depth", "bottomless"], "--depth"),
+        (["--rate", "-1"], "--rate"),
+        (["--time-budget", "0"], "--time-budget"),
+        (["--concurrency", "0"], "--concurrency"),
+        (["--header", "hunter2-secret"], "--header"),
+        (["--header", "Bearer hunter2-secret: x"], "--header"),
+        (["--header", "X-Key: "], "--header"),
+        (["--origin", "{origin}/path"], "--origin"),
+        (["--auth", "{folder}/absent"], "--auth"),
+        (["--auth", "{folder}/words"], "not JSON"),
+        (["--ca-cert", "{folder}/words"], "--ca-cert"),
+        (["--openapi", "{folder}/words"], "words"),
+        (["--output", "{folder}"], "--output"),
+        (["--output", "{folder}/words/a.json"], "--output"),
+        (["--check", "absent"], "absent"),
+    ],
+)
+def test_bad_input_exits_2_and_sends_nothing(proofscan, tmp_path, options, named):
+    log = []
+    (tmp_path / "words").write_text("hunter2-secret")
+    with serving(recorded(search_site(), log)) as origin:
+        code, output, message = proofscan(
+            origin, *(each.format(origin=origin, folder=tmp_path) for each in options)
+        )
+    assert (code, output, log) == (2, "", [])
+    assert named in message
+    assert "hunter2" not in message
+
+
+def test_a_target_that_is_no_url_exits_2(proofscan):
+    code, _, message = proofscan(f"localhost:{closed_port()}")
+    assert (code, "http://" in message) == (2, True)
+
+
+def test_an_interrupt_still_reports_what_was_found():
+    site, held = search_site(routes=["/search", "/slow"]), threading.Event()
+
+    async def handler(request):
+        if request.path == "/slow" and request.query["q"] != "tea":
+            held.set()
+            await asyncio.sleep(60)
+        return await site(request)
+
+    with serving(handler) as origin:
+        command = [
+            sys.executable,
+            "-c",
+            "from proofscan.cli.main import main; main()",
+            "scan",
+            origin,
+        ]
+        with subprocess.Popen(
+            [*command, *ONE_CHECK, "--format", "json"],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as process:
+            assert any("HIGH" in line for line in process.stderr)
+            assert held.wait(60)
+            process.send_signal(signal.SIGINT)
+            report = json.load(process.stdout)
+    assert (process.returncode, report["status"], report["totals"]["high"]) == (3, "cancelled", 1)
