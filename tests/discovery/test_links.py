@@ -94,6 +94,11 @@ def test_sitemap_plain_compressed_or_cut():
     assert paths(read(xml, "text/xml")) == paths(packed) == ["/a?x=1&y=2", "/b"]
 
 
+@pytest.mark.parametrize("media_type", ["text/html", "text/plain"])
+def test_json_under_a_default_type(media_type):
+    assert paths(read(r'[{"url": "\/a\/1"}]', media_type)) == ["/a/1"]
+
+
 def test_json_links_are_certain_only_under_a_telling_key():
     found = read(
         '{"next": "?page=2", "_links": {"href": "/o{?size}"}, "v": "/maybe", "t": "a/b"}',

@@ -31,6 +31,7 @@ _LIBRARY = re.compile(
     re.IGNORECASE,
 )
 _MAX_WANTED_SCRIPTS = 10
+_STARTS_AS_JSON = re.compile(rb'\s*+(?:\[\s*+)?\{\s*"')
 _API_DOCUMENT = re.compile(rb"""(?:"|^)(?:openapi|swagger)"?\s*:\s*["']?[23]\.""", re.MULTILINE)
 _BY_EXTENSION = {"js": "script", "mjs": "script", "css": "css", "json": "json", "xml": "xml"}
 
@@ -90,6 +91,9 @@ def _kind_of(url: str, response: Response) -> str | None:
     ):
         # Only its reader can tell which of an API's GET operations are safe to send.
         return None
+    # Many a handler sends JSON under its server's default type.
+    if media_type in ("text/html", *_UNSPECIFIC_TYPES) and _STARTS_AS_JSON.match(response.body):
+        return "json"
     for kind in ("html", "script", "css", "json", "xml"):
         if kind in media_type and "officedocument" not in media_type:
             return kind
