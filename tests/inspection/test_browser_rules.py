@@ -38,6 +38,14 @@ def test_cookie_of_any_name_that_the_login_sets_is_a_session():
     assert SESSION not in result.model_dump_json()
 
 
+@pytest.mark.parametrize(
+    ("lifetime", "check"), [("", "session_cookie_secure"), ("; Max-Age=99", "cookie_secure")]
+)
+def test_random_hidden_cookie_that_ends_with_the_browser_is_a_session(lifetime, check):
+    site = sending({"Set-Cookie": f"Shop={SESSION}; Path=/; HttpOnly{lifetime}"})
+    assert confirmed(scan(site, COOKIE_CHECKS)) == {(check, "/", "Shop")}
+
+
 def test_cookies_that_forms_set_for_their_own_path_are_told_apart():
     def saving(flags):
         return lambda r: page("Saved", headers={"Set-Cookie": f"draft=1; Path={r.path}{flags}"})

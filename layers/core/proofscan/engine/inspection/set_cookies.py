@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
 from proofscan.engine.answer import Answer
-from proofscan.engine.discovery.tokens import is_csrf_name
+from proofscan.engine.discovery.tokens import is_csrf_name, looks_random
 from proofscan.engine.probes import SiteProbe
 from proofscan.engine.sessions.cookies import looks_like_session
 
@@ -57,6 +57,10 @@ def holds_session(cookie: SetCookie, probe: SiteProbe) -> bool:
     if is_csrf_name(cookie.name):
         return False
     if looks_like_session(cookie.name):
+        return True
+    # Some applications name their session cookie after themselves, and set it before any login.
+    passing = cookie.attributes.keys().isdisjoint(("expires", "max-age"))
+    if passing and "httponly" in cookie.attributes and looks_random(cookie.value):
         return True
     opaque = len(cookie.value) >= _SHORTEST_SECRET and re.search(r"\d", cookie.value) is not None
     return opaque and cookie.name in probe.session_cookies()
