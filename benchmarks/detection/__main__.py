@@ -107,9 +107,8 @@ def _logged_requests(log: Path) -> int:
 
 
 def _print(run: Run, cases: list[Case], name_cases: bool) -> None:
-    print(
-        f"\n{run.scanner}: {run.requests:,} requests, {run.seconds:.0f} s, {run.cpu_seconds:.0f} s of CPU"
-    )
+    spent = f"{run.seconds:.0f} s, {run.cpu_seconds:.0f} s of CPU"
+    print(f"\n{run.scanner}: {run.requests:,} requests, {spent}")
     print(f"{'category':<16}{'found':>12}{'false alarms':>16}")
     for category in [*sorted({case.category for case in cases}), "all"]:
         chosen = [case for case in cases if category in (case.category, "all")]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+_CASE = re.compile(r"[\w-]+,[^,]+,(true|false),[0-9]+", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -40,13 +42,11 @@ def read_cases(path: Path) -> list[Case]:
             cells = [cell.strip() for cell in row]
             if not any(cells) or cells[0].startswith("#"):
                 continue
-            if (
-                len(cells) < 4
-                or cells[2].lower() not in ("true", "false")
-                or not cells[3].isdecimal()
-            ):
+            if not _CASE.fullmatch(",".join(cells[:4])):
                 raise ValueError(f"{path}, line {number}: expected name,category,true|false,cwe")
             cases.append(Case(cells[0], cells[1], cells[2].lower() == "true", int(cells[3])))
+    if not cases:
+        raise ValueError(f"{path} lists no case")
     return cases
 
 

@@ -4,6 +4,7 @@ import re
 import time
 import zlib
 from html import escape
+from urllib.parse import quote
 
 from tests.injection import databases
 from tests.injection.sites import Site
@@ -28,6 +29,9 @@ def test_pages_that_complain_change_or_fail_by_themselves():
         "length": lambda v: f"{len(v)} characters, {len(v.split(','))} tags",
         "too_long": lambda v: "Too long" if len(v) > 51 else "Fine",
         "slug": lambda v: re.sub(r"\W", "", v),
+        "encoded_twice": lambda v: quote(quote(v)).replace("%", "&#x25;"),
+        "own_encoding": lambda v: re.sub(r"\W", lambda sign: f" u{ord(sign[0])}", v),
+        "reversed": lambda v: escape(v[::-1]),
         "checksum": lambda v: f"{zlib.crc32(v.encode()):x}",
         "keywords_blocked": lambda v: (
             "Stop" if re.search(r"AND|NULLIF|\.\./", v) else v.isdigit() * "Ok"

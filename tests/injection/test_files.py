@@ -39,6 +39,13 @@ def test_files_that_are_read(folder):
     def exists_first(value):
         return contained(value) if (folder / value).exists() else "No such file"
 
+    def denied(value):
+        return (
+            exists_first(value).replace("Invalid path", "Access is denied")
+            if ".." in value
+            else "Ok"
+        )
+
     def walled(value):
         return "Request stopped" if "proc/version" in value else contained(value)
 
@@ -55,10 +62,17 @@ def test_files_that_are_read(folder):
     site.add(
         "prefix", lambda v: show(folder / v) if v[:5] == "docs/" else "No", prefixed, TRAVERSAL
     )
-    site.add("unknown", lambda v: show(f"{folder}/{v}"), "missing", TRAVERSAL, method="POST")
+    site.add(
+        "unknown",
+        lambda v: show(f"{folder}/{v}"),
+        "missing",
+        TRAVERSAL,
+        parameter="file",
+        method="POST",
+    )
     site.add("basename", lambda v: show(folder / Path(v).name), "terms.txt")
     site.add("manual", lambda v: "root:x:0:0: and Linux version 6.1" + escape(v), "terms.txt")
-    for respond in (contained, exists_first, walled):
+    for respond in (contained, exists_first, denied, walled):
         site.add(respond.__name__, respond, "terms.txt")
     site.assert_judged_rightly()
 
@@ -94,7 +108,7 @@ def test_no_real_file_is_named_to_a_route_that_writes_or_deletes(folder, method)
         return "Gone" if fresh else "No such file"
 
     site = Site()
-    write = pretend(lambda path: "Saved" if path.parent.is_dir() else "Cannot write")
+    write = pretend(lambda path: "Saved" if path.parent == folder or path.exists() else "Failed")
     site.add("write", write, "terms.txt", TRAVERSAL, method=method)
     site.add("silent", pretend(lambda path: "Thanks"), "terms.txt", method=method)
     site.add("consume", pretend(delete_once), "terms.txt", method=method)

@@ -1,13 +1,12 @@
 """Values that are evaluated as code. A calculator that parses arithmetic runs none of these."""
 
-import re
 from collections.abc import Iterator
 
-from proofscan.engine.answer import Answer
 from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, parameter_check
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.execution import Recipe, prove_execution
+from proofscan.engine.probing.hints import announced_languages
 from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.model.finding import CheckInfo
 from proofscan.model.vocabulary import Depth, Severity
@@ -54,12 +53,6 @@ _JAVA = (
     Recipe("a Spring expression", "T(java.lang.Math).subtractExact({a},{b})"),
     Recipe("a script on the JVM", "java.lang.Math.subtractExact({a},{b})"),
 )
-_SIGNS = {
-    "Python code": "python|gunicorn|uvicorn|waitress|tornado",
-    "JavaScript code": r"express|next\.js",
-    "PHP code": "php",
-    "Ruby code": "ruby|puma",
-}
 
 
 # First, since code can run commands and templates, and would pass those checks too.
@@ -69,7 +62,7 @@ async def check(probe: ParameterProbe) -> Flaw | None:
 
 
 def _recipes(survey: Survey, depth: Depth) -> Iterator[Recipe]:
-    announced = _announced_languages(survey.baseline)
+    announced = {f"{language} code" for language in announced_languages(survey.baseline)}
     # Blind probes of a parameter that shows no effect are worth only the likely language.
     yield from (
         each for each in _ALWAYS if survey.live or each.language in announced or not announced
@@ -78,8 +71,3 @@ def _recipes(survey: Survey, depth: Depth) -> Iterator[Recipe]:
         yield from _NARROWER
     if survey.matters and depth is Depth.DEEP:
         yield from _JAVA
-
-
-def _announced_languages(answer: Answer) -> set[str]:
-    software = f"{answer.header('server')} {answer.header('x-powered-by')}"
-    return {language for language, sign in _SIGNS.items() if re.search(sign, software, re.I)}

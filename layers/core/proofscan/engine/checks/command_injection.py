@@ -30,6 +30,7 @@ _PIPED = f"|{_WAIT}|{_SUBTRACT} #"
 # Whether the value stands bare or in either quote, exactly one of the three copies runs.
 _ANY_QUOTING = f"{{value}}{_PIPED}'{_PIPED}\"{_PIPED}"
 _SUBSTITUTED = f"{{value}}$({_WAIT})$({_SUBTRACT})"
+_BLIND = _ANY_QUOTING.replace("{value}", f"{{value}}`{_WAIT}`")
 # For filters that know only some separators.
 _OTHER_SEPARATORS = (
     f"{{value}}\n{_WAIT}\n{_SUBTRACT}\n",
@@ -51,9 +52,12 @@ async def check(probe: ParameterProbe) -> Flaw | None:
 
 
 def _templates(survey: Survey, depth: Depth) -> Iterator[str]:
+    if not survey.live:
+        yield _BLIND
+        return
     yield _ANY_QUOTING
     yield _SUBSTITUTED
-    if survey.matters or survey.breaks or (survey.live and depth is Depth.DEEP):
+    if survey.matters or survey.breaks or depth is Depth.DEEP:
         yield from _OTHER_SEPARATORS
     if (survey.matters or survey.breaks) and depth is Depth.DEEP:
         yield from _DISGUISED

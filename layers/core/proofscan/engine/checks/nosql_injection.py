@@ -6,8 +6,10 @@ from functools import partial
 from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, parameter_check
 from proofscan.engine.mutation import Structured
+from proofscan.engine.parameters import Location
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.contrast import contrast
+from proofscan.engine.probing.hints import announced_languages
 from proofscan.engine.probing.screening import worth_asking
 from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.engine.probing.verdicts import is_unexplained
@@ -33,6 +35,10 @@ INFO = CheckInfo(
 )
 async def check(probe: ParameterProbe) -> Flaw | None:
     survey = await survey_of(probe)
+    # Python's frameworks make no object of `name[key]`, so a guess at one needs some sign of life.
+    bracketed = probe.parameter.location is not Location.JSON
+    if bracketed and not survey.live and announced_languages(survey.baseline) == {"Python"}:
+        return None
     if survey.matters and (flaw := await _by_match(probe, survey)):
         return flaw
 

@@ -18,7 +18,6 @@ from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.contrast import contrast
 from proofscan.engine.probing.hints import Shape, names_a_file, shape_of
 from proofscan.engine.probing.likeness import traits_of
-from proofscan.engine.probing.screening import worth_asking
 from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.engine.probing.system_files import ACCOUNTS, KERNEL_VERSION, WIN_INI, SystemFile
 from proofscan.engine.probing.verdicts import is_unexplained
@@ -39,7 +38,9 @@ INFO = CheckInfo(
 )
 
 _LEVELS = 12
-_REFUSAL = re.compile(r"invalid|illegal|forbidden|outside|traversal|allowed|blocked|access")
+_REFUSAL = re.compile(
+    r"invalid|illegal|forbidden|outside|traversal|allowed|blocked|access.* denied"
+)
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,10 @@ class _Climb:
 @parameter_check(INFO, when=is_unexplained, order=65)
 async def check(probe: ParameterProbe) -> Flaw | None:
     survey = await survey_of(probe)
-    climbs = list(_climbs(probe, survey))
-    first = climbs[0].to(KERNEL_VERSION.path)
     likely = names_a_file(probe.parameter)
-    if not (likely or await worth_asking(probe, INFO.id, lambda _: first)):
+    if not (likely or survey.live):
         return None
+    climbs = list(_climbs(probe, survey))
     stirred = []
     for climb in climbs:
         path = climb.to(KERNEL_VERSION.path)
@@ -99,8 +99,6 @@ def _climbs(probe: ParameterProbe, survey: Survey) -> Iterator[_Climb]:
 
 async def _missing(probe: ParameterProbe, survey: Survey) -> Answer:
     """The answer for a file that can be neither read nor made, as its folder does not exist."""
-    if not (survey.live or names_a_file(probe.parameter)):
-        return survey.baseline
     return await probe.ask(f"{survey.marker}/{survey.marker}", follow=True)
 
 
@@ -113,10 +111,15 @@ async def _only_reads(probe: ParameterProbe, survey: Survey) -> bool:
     return survey.alike(await probe.send(survey.value, follow=True), survey.baseline)
 
 
+def _nowhere(marker: str, file: SystemFile) -> str:
+    """Names the file but does not lead to it. Nothing can be created under /proc."""
+    return f"proc/{marker}/{file.path}"
+
+
 async def _by_content(probe: ParameterProbe, climb: _Climb, file: SystemFile) -> Flaw | None:
     if not file.line_in(await probe.ask(climb.to(file.path), follow=True)):
         return None
-    control = await probe.send(climb.to(f"{probe.marker()}/{file.path}"), follow=True)
+    control = await probe.send(climb.to(_nowhere(probe.marker(), file)), follow=True)
     answer = await probe.send(climb.to(file.path), follow=True)
     if file.line_in(control) or not (line := file.line_in(answer)):
         return None
@@ -134,18 +137,18 @@ async def _by_existence(probe: ParameterProbe, survey: Survey, climb: _Climb) ->
     real = climb.to(KERNEL_VERSION.path)
 
     def pair() -> tuple[str, str]:
-        folder = "".join(secrets.choice("bcdfghjklmnpqrstvwxz") for _ in "proc")
-        return real, climb.to(f"{folder}/version")
+        name = "".join(secrets.choice("bcdfghjklmnpqrstvwxz") for _ in "version")
+        return real, climb.to(f"proc/{name}")
 
     found = await contrast(probe, pair)
     if not found or not found.lost or found.yes.status >= 400:
         return None
     # A refusal of files that exist elsewhere is the guard at work.
     usual = any(survey.alike(found.yes, page, real) for page in (survey.baseline, survey.plain))
-    if not usual and any(_REFUSAL.fullmatch(word) for word, _ in found.gained):
+    if not usual and _REFUSAL.search(" ".join(sorted(word for word, _ in found.gained))):
         return None
     # A firewall or a search reacts to the file's name wherever it stands.
-    decoy = await probe.send(climb.to(f"{survey.marker}/{KERNEL_VERSION.path}"), follow=True)
+    decoy = await probe.send(climb.to(_nowhere(survey.marker, KERNEL_VERSION)), follow=True)
     if not found.lost & set(traits_of(decoy).items()):
         return None
     return found.flaw(

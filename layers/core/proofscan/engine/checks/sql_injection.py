@@ -13,7 +13,7 @@ from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.contrast import contrast, prove_by_error, random_number, shows_life
 from proofscan.engine.probing.errors import SQL_ERRORS
 from proofscan.engine.probing.execution import Recipe, prove_execution
-from proofscan.engine.probing.hints import Shape, names_a_column, shape_of
+from proofscan.engine.probing.hints import Shape, names_a_column, names_a_search, shape_of
 from proofscan.engine.probing.screening import worth_asking
 from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.engine.probing.verdicts import is_not_executed
@@ -82,6 +82,8 @@ async def _by_error(probe: ParameterProbe, survey: Survey) -> Flaw | None:
 async def _by_empty_search(probe: ParameterProbe, survey: Survey) -> Flaw | None:
     """A search that found nothing shows no condition, but the empty search finds something."""
     if probe.endpoint.method != "GET" or survey.matters or shape_of(survey.value) is not Shape.TEXT:
+        return None
+    if not (survey.reflected or names_a_search(probe.parameter)):
         return None
     searched = _QUOTED.format(value="", term="1")
     if not await worth_asking(probe, "empty search", lambda _: searched):

@@ -14,7 +14,7 @@ Delivery = Callable[[str], Awaitable[tuple[Answer, Answer]]]
 
 _VALUE = "\0value"
 _CALL = "\0call"
-_ELEMENT = f"<svg onload={_CALL}>"
+_ELEMENT = f"<svg onload={_CALL}></svg>"
 # For filters that drop known tags, spaces, or one `<script>`.
 _OTHER_ELEMENTS = (
     f"<img src=data:, onerror={_CALL}>",

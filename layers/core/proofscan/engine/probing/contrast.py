@@ -11,7 +11,7 @@ from proofscan.engine.mutation import Structured
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.errors import Complaints
 from proofscan.engine.probing.likeness import traits_of, words_sent
-from proofscan.engine.probing.survey import survey_of
+from proofscan.engine.probing.survey import PUNCTUATION, survey_of
 
 Pair = tuple[str, str] | tuple[Structured, Structured]
 Counted = set[tuple[str, int]]
@@ -65,8 +65,19 @@ async def contrast(probe: ParameterProbe, make_pair: Callable[[], Pair]) -> Cont
             return None
         steady = steady + 1 if telling == before else 0
         rounds += 1
+    if not (telling := telling - await _told_when_broken(probe, pair)):
+        return None
     sent = str(pair[0]), str(pair[1])
     return Contrast(answers[0], answers[1], sent, rounds, telling & always[0], telling & always[1])
+
+
+async def _told_when_broken(probe: ParameterProbe, pair: Pair) -> Counted:
+    """What still differs once neither value can be parsed is no interpreter's doing."""
+    one, other = pair
+    if not (isinstance(one, str) and isinstance(other, str)):
+        return set()
+    answers = [await probe.send(value + PUNCTUATION, follow=True) for value in (one, other)]
+    return traits_of(answers[0]).items() ^ traits_of(answers[1]).items()
 
 
 def _without_echoes(traits: Counted, original: str, one: str, other: str) -> Counted:

@@ -1,8 +1,9 @@
-"""What a parameter's name and value suggest that it is for."""
+"""What a parameter's name and value suggest that it is for, and a server that it runs."""
 
 import re
 from enum import Enum, auto
 
+from proofscan.engine.answer import Answer
 from proofscan.engine.discovery.words import words_of
 from proofscan.engine.parameters import Parameter
 
@@ -22,7 +23,14 @@ _DESTINATION_NAME = re.compile(
     r"redir|return|ur[li]\b|\b(next|to|goto|go|continue|dest\w*|target|forward|back|callback"
     r"|out|link|location)\b"
 )
+_SEARCH_NAME = re.compile(r"search|query|keyword|filter|\b(q|s|terms?|find|name|title|text)\b")
 _ORDER_NAME = re.compile(r"sort|order|\b(by|col|column|field|dir|direction|group)\b")
+_SOFTWARE = {
+    "Python": "python|gunicorn|uvicorn|waitress|tornado",
+    "JavaScript": r"express|next\.js",
+    "PHP": "php",
+    "Ruby": "ruby|puma",
+}
 
 
 class Shape(Enum):
@@ -53,8 +61,18 @@ def names_a_destination(parameter: Parameter) -> bool:
     return parameter.value.startswith(("/", "http")) or _is_named(parameter, _DESTINATION_NAME)
 
 
+def names_a_search(parameter: Parameter) -> bool:
+    return _is_named(parameter, _SEARCH_NAME)
+
+
 def names_a_column(parameter: Parameter) -> bool:
     return _is_named(parameter, _ORDER_NAME)
+
+
+def announced_languages(answer: Answer) -> set[str]:
+    """What the server says that it runs; nothing if it does not say."""
+    software = f"{answer.header('server')} {answer.header('x-powered-by')}".lower()
+    return {language for language, sign in _SOFTWARE.items() if re.search(sign, software)}
 
 
 def _is_named(parameter: Parameter, pattern: re.Pattern[str]) -> bool:

@@ -14,6 +14,7 @@ from proofscan.engine.answer import Answer
 Traits = Counter[str]
 
 _COMPARED_CHARACTERS = 300_000
+_ESCAPE_LAYERS = 4
 _ESCAPE = re.compile(r"\\(?:u00|x)([0-9a-fA-F]{2})|\\[nrt]")
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?|\d\.\d{3,}")
 _LONG_RUN = re.compile(r"[A-Za-z0-9+_-]{16,}")
@@ -22,8 +23,12 @@ _WORD = re.compile(r"\w+")
 
 
 def unescaped(text: str) -> str:
-    """The text with percent, HTML and script escapes undone."""
-    return _ESCAPE.sub(_character, html.unescape(unquote(text)))
+    """The text with percent, HTML and script escapes undone, also where they are nested."""
+    for _ in range(_ESCAPE_LAYERS):
+        before, text = text, _ESCAPE.sub(_character, html.unescape(unquote(text)))
+        if text == before:
+            break
+    return text
 
 
 def _character(escape: re.Match[str]) -> str:
@@ -67,11 +72,11 @@ def words_sent(values: Iterable[str]) -> set[str]:
 class Noise:
     """How far loads of one request are apart, and what all of them have in common."""
 
-    words: int
-    numbers: int
-    steady: frozenset[str]
+    words: int = 0
+    numbers: int = 0
+    steady: frozenset[str] = frozenset()
     # Each load adds to the page, as a form does that leads to the list of what was sent.
-    grows: bool
+    grows: bool = False
 
     @classmethod
     def of(cls, loads: Sequence[Answer]) -> "Noise":

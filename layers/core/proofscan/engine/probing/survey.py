@@ -88,17 +88,22 @@ async def survey_of(probe: ParameterProbe) -> Survey:
 
 async def is_inert(probe: ParameterProbe, parameter: Parameter) -> bool:
     """Whether the answer ignores this parameter, which may be a sibling of the probe's own."""
+    return await _noise_if_inert(probe, parameter) is not None
 
-    async def ask() -> bool:
-        return not (await _first_look(probe, parameter)).live
 
-    key = f"inert {endpoint_key(probe)} {parameter.key}"
-    return await probe.shared(key, ask)
+async def _noise_if_inert(probe: ParameterProbe, parameter: Parameter) -> Noise | None:
+    """All that siblings share of a first look, since answers are too large to keep."""
+
+    async def ask() -> Noise | None:
+        survey = await _first_look(probe, parameter)
+        return None if survey.live else survey.noise
+
+    return await probe.shared(f"inert {endpoint_key(probe)} {parameter.key}", ask)
 
 
 async def _survey(probe: ParameterProbe) -> Survey:
-    if await is_inert(probe, probe.parameter):
-        return await _unmoved(probe, probe.parameter)
+    if noise := await _noise_if_inert(probe, probe.parameter):
+        return replace(await _unmoved(probe, probe.parameter), noise=noise)
     survey = await _first_look(probe, probe.parameter)
     if not survey.live or not survey.matters:
         return survey
@@ -113,6 +118,9 @@ async def _first_look(probe: ParameterProbe, parameter: Parameter) -> Survey:
         odd_value = unmoved.value + unmoved.marker + PUNCTUATION
         odd = await send_together(probe, [(parameter, odd_value)])
         survey = replace(unmoved, plain=odd, odd=odd)
+        if survey.matters:
+            noise = await probe.memo("noise", lambda: _noise(probe))
+            survey, unmoved = replace(survey, noise=noise), replace(unmoved, noise=noise)
         return survey if survey.reflected or survey.matters or SQL_ERRORS.find(odd) else unmoved
 
     return await probe.memo(f"first look {parameter.key}", look)
@@ -127,5 +135,6 @@ async def _noise(probe: ParameterProbe) -> Noise:
 
 async def _unmoved(probe: ParameterProbe, parameter: Parameter) -> Survey:
     baseline = await probe.baseline(follow=True)
-    noise = await probe.memo("noise", lambda: _noise(probe))
-    return Survey(parameter.value, marker_of(probe, parameter), baseline, baseline, baseline, noise)
+    return Survey(
+        parameter.value, marker_of(probe, parameter), baseline, baseline, baseline, Noise()
+    )
