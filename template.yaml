@@ -195,9 +195,13 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - {Effect: Allow, Action: [dynamodb:Query, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem], Resource: !GetAtt AuthTable.Arn}
-              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: [!Sub "${Bucket.Arn}/reports/*", !Sub "${Bucket.Arn}/exports/*", !Sub "${Bucket.Arn}/surface/*"]}
-              - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt DeliveryQueue.Arn}
+              - {Effect: Allow, Action: [dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem], Resource: !GetAtt AuthTable.Arn}
+              - {Effect: Allow, Action: [dynamodb:Query, dynamodb:UpdateItem], Resource: !GetAtt EventsTable.Arn}
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/reports/*"}
+              # A download link reads with this role's rights.
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub "${Bucket.Arn}/exports/*"}
+              - {Effect: Allow, Action: s3:DeleteObject, Resource: !Sub "${Bucket.Arn}/surface/*"}
+              - {Effect: Allow, Action: sqs:SendMessage, Resource: [!GetAtt OutboxQueue.Arn, !GetAtt DeliveryQueue.Arn]}
               - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !GetAtt OriginSecret.Id}
               - {Effect: Allow, Action: states:StartExecution, Resource: !Ref MonitorMachine}
 
@@ -211,7 +215,8 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/reports/*"}
+              - {Effect: Allow, Action: [dynamodb:Query, dynamodb:PutItem, dynamodb:DeleteItem], Resource: !GetAtt EventsTable.Arn}
+              - {Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Bucket.Arn}/reports/*"}
 
   ScanRole:
     Type: AWS::IAM::Role
@@ -224,7 +229,9 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - {Effect: Allow, Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem], Resource: !GetAtt EventsTable.Arn}
-              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: [!Sub "${Bucket.Arn}/requests/*", !Sub "${Bucket.Arn}/checkpoints/*", !Sub "${Bucket.Arn}/reports/*"]}
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject], Resource: !Sub "${Bucket.Arn}/requests/*"}
+              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/checkpoints/*"}
+              - {Effect: Allow, Action: [s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/reports/*"}
               - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
               - {Effect: Allow, Action: [kms:GenerateDataKey, kms:Decrypt], Resource: !GetAtt DataKey.Arn}
               - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt OutboxQueue.Arn}
@@ -280,8 +287,10 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/reports/*"}
-              - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt DeliveryQueue.Arn}
+              - {Effect: Allow, Action: dynamodb:Query, Resource: !GetAtt EventsTable.Arn}
+              - {Effect: Allow, Action: [s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/reports/*"}
+              - {Effect: Allow, Action: s3:DeleteObject, Resource: !Sub "${Bucket.Arn}/surface/*"}
+              - {Effect: Allow, Action: sqs:SendMessage, Resource: [!GetAtt OutboxQueue.Arn, !GetAtt DeliveryQueue.Arn]}
               - {Effect: Allow, Action: states:StartExecution, Resource: !Ref MonitorMachine}
               - Effect: Allow
                 Action: states:DescribeExecution
@@ -310,17 +319,15 @@ Resources:
   StartScanPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: Starting a scan and following it.
+      Description: Starting a scan.
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          - {Effect: Allow, Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem], Resource: !GetAtt EventsTable.Arn}
           - {Effect: Allow, Action: [s3:GetObject, s3:PutObject, s3:DeleteObject], Resource: !Sub "${Bucket.Arn}/requests/*"}
           # Without it S3 answers 403 for a missing object.
           - {Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Bucket.Arn}
           - {Effect: Allow, Action: [kms:GenerateDataKey, kms:Decrypt], Resource: !GetAtt DataKey.Arn}
           - {Effect: Allow, Action: states:StartExecution, Resource: !Ref ScanMachine}
-          - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt OutboxQueue.Arn}
 
   AuthenticatePolicy:
     Type: AWS::IAM::ManagedPolicy

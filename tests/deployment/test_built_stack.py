@@ -55,9 +55,12 @@ def test_each_handler_imports_from_the_built_artifacts_alone(built, name):
     assert in_function(built, name, code).stdout.startswith(str(built))
 
 
-def test_the_layer_carries_the_checks_fonts_and_templates(built):
+def test_the_layer_carries_what_is_loaded_later(built):
     code = """
-import sys
+import importlib, pkgutil, sys
+import proofscan
+for module in pkgutil.walk_packages(proofscan.__path__, "proofscan."):
+    importlib.import_module(module.name)
 from proofscan.engine.catalog import check_infos
 from proofscan.formats.kinds import ReportFormat
 from proofscan.formats.render import render

@@ -104,11 +104,12 @@ def test_the_stream_function_starts_our_runtime_and_outlasts_the_longest_wait(re
     assert LONGEST_WAIT_SECONDS + 60 < function["Timeout"] < 900
 
 
-def test_every_variable_is_a_setting():
+def test_every_variable_is_a_setting_and_every_resource_setting_has_one():
     names = {name.removeprefix("PROOFSCAN_").lower() for name in stack().environment()}
 
     assert names <= set(Settings.model_fields)
-    assert set(Settings.model_fields) - names == {"dns_servers", "public_url", "slice_seconds"}
+    blank = {name for name, field in Settings.model_fields.items() if field.default == ""}
+    assert blank - names <= {"public_url", "certificate_search_url"}
 
 
 def test_a_queue_outwaits_its_function_and_keeps_what_it_gives_up_on():

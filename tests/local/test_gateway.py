@@ -1,5 +1,6 @@
 """The local gateway hands requests to the functions that the template names."""
 
+import queue
 import socket
 from urllib.parse import urlsplit
 
@@ -76,6 +77,24 @@ def test_a_stream_that_breaks_is_not_passed_off_as_whole(service, client):
 
     with service.intercepting(break_afterwards), pytest.raises(httpx.RemoteProtocolError):
         client.get("/health/stream", timeout=60)
+
+
+def test_a_client_that_leaves_mid_stream_is_no_failure(service, client):
+    endings = queue.Queue()
+
+    def note_ending(call, proceed):
+        if not client.is_ours(call):
+            return proceed()
+        try:
+            endings.put(proceed())
+        except Exception as error:
+            endings.put(error)
+
+    with service.intercepting(note_ending):
+        with client.stream("GET", "/health/stream", timeout=60) as answer:
+            assert next(answer.iter_lines()) == "id: 0"
+
+        assert endings.get(timeout=60) is None
 
 
 def test_a_body_beyond_the_gateways_limit_is_refused(client):

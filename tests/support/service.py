@@ -2,7 +2,9 @@
 
 import secrets
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 
 import httpx
@@ -10,6 +12,8 @@ import pytest
 
 ALL_SCOPES = ("scans:run", "scans:read", "reports:read")
 BACKGROUND_FUNCTIONS = ("dispatch", "deliver", "schedule")
+
+_beyond_roles = set()
 
 
 def eventually(check, timeout=60):
@@ -132,9 +136,39 @@ class Tenant:
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     from proofscan.local.service import running_service
+    from tests.support.roles import refusals_of
 
-    with running_service(tmp_path_factory.mktemp("service")) as local:
+    def compare_with_role(call, proceed):
+        _beyond_roles.update(refusals_of(call))
+        return proceed()
+
+    with (
+        _pools_keep_the_context(),
+        running_service(tmp_path_factory.mktemp("service")) as local,
+        local.account.interceptors.adding(compare_with_role),
+    ):
         yield Service(local)
+
+
+@contextmanager
+def _pools_keep_the_context():
+    """So that a call made from a thread pool is still known to be its function's."""
+    submit = ThreadPoolExecutor.submit
+
+    def submit_in_context(pool, work, /, *args, **kwargs):
+        return submit(pool, copy_context().run, work, *args, **kwargs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ThreadPoolExecutor, "submit", submit_in_context)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _functions_keep_to_their_roles():
+    """Fails a test during which a function made a call that AWS would have denied."""
+    yield
+    refusals = [_beyond_roles.pop() for _ in range(len(_beyond_roles))]
+    assert not refusals, f"In template.yaml, {'; '.join(refusals)}"
 
 
 @pytest.fixture

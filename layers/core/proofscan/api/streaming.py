@@ -24,7 +24,7 @@ _CLOSING_SECONDS = 1.0
 
 class _Response:
     def __init__(self, write: Callable[[bytes], None]) -> None:
-        self._write = write
+        self._sink = write
         self._has_body = False
         self.started = False
         self.finished = asyncio.Event()
@@ -38,6 +38,13 @@ class _Response:
     def refuse(self, error: ProofscanError) -> None:
         self._start(error.status, [(b"content-type", b"application/json")])
         self._continue(error.body().model_dump_json(exclude_none=True).encode(), last=True)
+
+    def _write(self, piece: bytes) -> None:
+        try:
+            self._sink(piece)
+        except OSError:
+            # The reader has gone, which is no fault: the application is told of a disconnect.
+            self.finished.set()
 
     def _start(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> None:
         single, repeated = handle_multi_value_headers(

@@ -30,8 +30,8 @@ _STREAM_HEADERS = {
 
 
 class Context:
-    identity = None
-    client_context = None
+    identity: Any = None
+    client_context: Any = None
 
     def __init__(self, headers: Message) -> None:
         self.aws_request_id = headers["Lambda-Runtime-Aws-Request-Id"]

@@ -1,8 +1,8 @@
 """The data folder: its files, and the lock that gives it one owner at a time."""
 
-import fcntl
 import os
 import secrets
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,7 +57,7 @@ class DataFolder:
     def claim(self) -> Iterator[Endpoint | None]:
         """Holds the lock and gives None, or gives the endpoint of the service that holds it."""
         try:
-            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._create()
             lock = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
         except OSError as error:
             reason = "it is not a folder" if self.path.is_file() else error.strerror
@@ -82,7 +82,19 @@ class DataFolder:
                 f"{self.keys} is missing, and the stored secrets cannot be read without it",
             )
 
+    def _create(self) -> None:
+        new = not self.path.exists()
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if new:
+            # The default folder lies in whatever project the user stands in, and holds keys.
+            (self.path / ".gitignore").write_text("*\n")
+
     def _lock_or_find_service(self, lock: int) -> Endpoint | None:
+        # `proofscan scan` imports this module too, and runs on Windows.
+        if sys.platform == "win32":
+            raise InvalidInputError("--data-dir", "the local service needs Linux, macOS or WSL")
+        import fcntl
+
         deadline = time.monotonic() + _WAIT_SECONDS
         while time.monotonic() < deadline:
             try:

@@ -73,8 +73,6 @@ class Functions:
             self._count(+1)
             try:
                 return call(self.load(function.name), Context(function))
-            except BrokenPipeError:
-                raise
             except Exception as error:
                 with log_context(function=function.name):
                     log_failure("An invocation failed", error)

@@ -5,6 +5,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from fastapi import APIRouter
+
+from proofscan.api.routing import FEATURE_PATHS, include_parts
 from proofscan.features.outbox.sweep import sweep_events
 from proofscan.features.triggers.sweep import sweep_deliveries
 from proofscan.local.cloud.account import Account, open_account
@@ -34,6 +37,7 @@ class LocalService:
         """Loads now what the first scan would otherwise wait for."""
         for name in ("api", "stream", "scan"):
             self.functions.load(name)
+        include_parts(APIRouter(), FEATURE_PATHS)
         self.account.executions.warm_up(settings().scan_machine_arn)
 
 

@@ -20,6 +20,7 @@ from moto.stepfunctions.parser.asl.eval.program_state import (
 )
 from moto.stepfunctions.parser.asl.parse.asl_parser import AmazonStateLanguageParser
 from moto.stepfunctions.parser.asl.parse.preprocessor import Preprocessor
+from moto.stepfunctions.parser.asl.utils import json_path
 from moto.stepfunctions.parser.utils import TMP_THREADS
 
 from proofscan.local.cloud.calls import AwsError, Document
@@ -30,6 +31,9 @@ _ROLE = f"arn:aws:iam::{ACCOUNT}:role/local"
 
 # ANTLR's caches are shared between parsers and are not safe for threads.
 _parsing = threading.Lock()
+
+# moto would build a new parser each time it meets a path.
+json_path.parse = cache(json_path.parse)  # type: ignore[attr-defined]
 
 
 class _LambdaClient:
@@ -61,7 +65,7 @@ def _syntax_tree(definition: str) -> Any:
 def program_of(definition: str) -> Any:
     """A fresh one each time, since a program keeps state while it runs."""
     with _parsing:
-        return Preprocessor().visit(_syntax_tree(definition))  # type: ignore[no-untyped-call]
+        return Preprocessor().visit(_syntax_tree(definition))
 
 
 class Run:

@@ -81,7 +81,7 @@ class TableWrites:
         self._backend = DynamoDBBackend(REGION, ACCOUNT)
         self._tokens: OrderedDict[str, float] = OrderedDict()
         for name, table in tables.items():
-            self._backend.tables[name] = _ScratchTable(
+            self._backend.tables[name] = _ScratchTable(  # type: ignore[abstract]
                 name,
                 ACCOUNT,
                 REGION,
