@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 import boto3
 from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from proofscan.model.errors import UnavailableError
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
@@ -14,6 +17,9 @@ if TYPE_CHECKING:
     from mypy_boto3_secretsmanager import SecretsManagerClient
     from mypy_boto3_sqs import SQSClient
     from mypy_boto3_stepfunctions import SFNClient
+
+# Every way in which a call through this package fails when AWS does.
+AWS_FAILURES = (BotoCoreError, ClientError, UnavailableError)
 
 # botocore's own 60 s read timeout would outlast API Gateway's 29 s.
 _CONFIG = Config(

@@ -1,8 +1,9 @@
 """The S3 bucket. The first segment of a key decides who may use the object and when it expires."""
 
-from botocore.exceptions import ClientError
+from botocore.exceptions import BotoCoreError, ClientError
 
 from proofscan.aws import clients
+from proofscan.aws.telemetry import log_failure
 from proofscan.model.settings import settings
 
 
@@ -21,6 +22,14 @@ def get_object(key: str) -> bytes | None:
 
 def delete_object(key: str) -> None:
     clients.s3().delete_object(Bucket=settings().bucket, Key=key)
+
+
+def discard_object(key: str) -> None:
+    """For tidying up after work that is done, which a failure here must not undo or repeat."""
+    try:
+        delete_object(key)
+    except (BotoCoreError, ClientError) as error:
+        log_failure("An unused object was left behind", error)
 
 
 def download_url(key: str, filename: str, seconds: int = 300) -> str:

@@ -2,6 +2,7 @@
 
 import random
 import time
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,10 +20,11 @@ PRESENT: ConditionBase = Attr("pk").exists()
 TRANSACTION_ITEMS = 100
 
 _ATTEMPTS = 10
+_IN_PROGRESS = "TransactionInProgressException"
 _PASSING_TROUBLE = {
     "TransactionConflict",
     "TransactionConflictException",
-    "TransactionInProgressException",
+    _IN_PROGRESS,
     "ThrottlingError",
     "ProvisionedThroughputExceeded",
 }
@@ -41,7 +43,7 @@ class Write:
         """
         call = getattr(clients.dynamodb(), f"{self.operation.lower()}_item")
         returning = {"ReturnValues": "ALL_NEW"} if self.operation == "Update" else {}
-        answer = _despite_conflicts(lambda: call(**self.parameters, **returning), [self])
+        answer = _despite_conflicts(lambda _token: call(**self.parameters, **returning), [self])
         return from_item(answer.get("Attributes", {}))
 
 
@@ -56,17 +58,20 @@ class ConditionFailedError(Exception):
 def commit(*writes: Write) -> None:
     """All of the writes or none, at most `TRANSACTION_ITEMS`, each to a different item."""
     items: list[Any] = [{write.operation: write.parameters} for write in writes]
+
+    def transact(token: str) -> None:
+        clients.dynamodb().transact_write_items(TransactItems=items, ClientRequestToken=token)
+
     if items:
-        _despite_conflicts(
-            lambda: clients.dynamodb().transact_write_items(TransactItems=items), writes
-        )
+        _despite_conflicts(transact, writes)
 
 
-def _despite_conflicts(call: Callable[[], Any], writes: Sequence[Write]) -> Any:
+def _despite_conflicts(call: Callable[[str], Any], writes: Sequence[Write]) -> Any:
     """boto3 retries neither a conflict nor a throttle that cancels a transaction."""
+    token = str(uuid.uuid4())
     for attempt in range(_ATTEMPTS):
         try:
-            return call()
+            return call(token)
         except ClientError as error:
             code = error.response["Error"]["Code"]
             reasons = [each.get("Code") for each in error.response.get("CancellationReasons", [])]
@@ -78,6 +83,9 @@ def _despite_conflicts(call: Callable[[], Any], writes: Sequence[Write]) -> Any:
                 raise ConditionFailedError(failed) from None
             if not _PASSING_TROUBLE.intersection([code, *reasons]):
                 raise
+            # One that is in progress may yet take effect, and only its token makes a repeat safe.
+            if code != _IN_PROGRESS:
+                token = str(uuid.uuid4())
         time.sleep(random.uniform(0, min(1.0, 0.02 * 2**attempt)))
     raise UnavailableError("The service is busy; try again")
 

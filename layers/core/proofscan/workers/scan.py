@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from proofscan.aws.telemetry import log_failure
 from proofscan.aws.writes import ConditionFailedError
+from proofscan.features.identity.organizations import get_organization
 from proofscan.features.scans.ending import end_without_result
 from proofscan.features.scans.models import Scan
 from proofscan.features.scans.places import admit
@@ -19,6 +20,7 @@ from proofscan.workers.steps import running_step
 
 # A long wait polls slowly, to stay far below an execution's 25,000 events.
 _LONGEST_PAUSE_SECONDS = 15
+_SUSPENDED = "The scan never started: the organization is suspended."
 _NO_PLACE = (
     "The scan never started: other scans held the organization's places, or this origin's, until "
     "its time ran out. It cost no quota. Start it asynchronously, or run fewer at once."
@@ -59,6 +61,10 @@ def _run(task: Task) -> dict[str, Any]:
 
 
 def _admit(scan: Scan) -> dict[str, Any]:
+    # A scan that was still being vetted when the operator cancelled the others.
+    suspended = get_organization(scan.org_id).suspended
+    if suspended and end_without_result(scan, ScanStatus.CANCELLED, _SUSPENDED):
+        return {"next": "finish"}
     if now() >= scan.deadline and end_without_result(scan, ScanStatus.INCOMPLETE, _NO_PLACE):
         return {"next": "finish"}
     scan = admit(scan)

@@ -5,6 +5,7 @@ import secrets
 
 from proofscan.aws.objects import get_object, put_object
 from proofscan.aws.sealing import seal, unseal
+from proofscan.aws.writes import ConditionFailedError
 from proofscan.engine.environment import Environment
 from proofscan.engine.scanner import Scanner
 from proofscan.engine.state import ScanState
@@ -13,8 +14,10 @@ from proofscan.features.identity.organizations import address_policy, get_organi
 from proofscan.features.scans.callbacks import ScanCallbacks
 from proofscan.features.scans.models import Scan
 from proofscan.features.scans.orders import Order
+from proofscan.features.scans.store import get_scan
 from proofscan.features.scans.vetting import require_owned
 from proofscan.model.errors import ProofscanError
+from proofscan.workers.scan_text import state_as_json
 
 _PURPOSE = "checkpoint"
 
@@ -42,13 +45,19 @@ def restore_scanner(scan: Scan, order: Order) -> Scanner:
 
 
 def _load_state(scan: Scan) -> ScanState | None:
-    # A checkpoint that has expired while the service was down means starting over.
-    sealed = get_object(scan.checkpoint_key) if scan.checkpoint_key else None
-    return ScanState.model_validate_json(unseal(sealed, scan.org_id, _PURPOSE)) if sealed else None
+    if scan.checkpoint_key is None:
+        return None
+    if sealed := get_object(scan.checkpoint_key):
+        return ScanState.model_validate_json(unseal(sealed, scan.org_id, _PURPOSE))
+    if get_scan(scan.org_id, scan.scan_id).checkpoint_key != scan.checkpoint_key:
+        # Another worker has replaced it since this one read the scan.
+        raise ConditionFailedError([])
+    # It expired while the service was down, so the scan starts over.
+    return None
 
 
 def save_checkpoint(scan: Scan, state: ScanState) -> str:
     """Under a new key, so that it counts only once the scan record points to it."""
     key = f"checkpoints/{scan.org_id}/{scan.scan_id}/{secrets.token_hex(8)}"
-    put_object(key, seal(state.model_dump_json().encode(), scan.org_id, _PURPOSE))
+    put_object(key, seal(state_as_json(state).encode(), scan.org_id, _PURPOSE))
     return key

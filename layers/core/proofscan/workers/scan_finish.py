@@ -1,11 +1,13 @@
 """The last step of a scan: from the engine's result to findings, report and verdict."""
 
-from proofscan.aws.objects import delete_object
+from proofscan.aws.objects import discard_object
+from proofscan.engine.chains import build_chains
 from proofscan.features.findings.ledger import record
 from proofscan.features.findings.observation import Observation
 from proofscan.features.findings.retest import conclude_retest
 from proofscan.features.outbox.events import EventKind
 from proofscan.features.scans.cancel import CANCELLED
+from proofscan.features.scans.early_findings import with_early_findings
 from proofscan.features.scans.ending import end_scan
 from proofscan.features.scans.models import Scan
 from proofscan.features.scans.notices import notice_of
@@ -17,6 +19,7 @@ from proofscan.model.result import ScanResult
 from proofscan.model.risk import risk_score
 from proofscan.model.vocabulary import ScanStatus
 from proofscan.workers.scan_checkpoint import restore_scanner
+from proofscan.workers.scan_text import storable_finding
 
 FAILED = "The service failed while running the scan. Run it again."
 _OUT_OF_TIME = (
@@ -33,6 +36,9 @@ def finish_scan(scan: Scan, *, failed: bool = False) -> None:
         stopped_as, reason = _why_stopped(scan, failed)
         scanner.give_up(reason)
     result = scanner.result()
+    result.findings = with_early_findings(scan, map(storable_finding, result.findings))
+    result.attack_chains = build_chains(result.findings)
+    result.clean -= {finding.fingerprint for finding in result.findings}
     if stopped_as or result.incomplete_reason:
         # What looked clean before a target died or locked the account proves nothing.
         result.clean = set()
@@ -42,7 +48,7 @@ def finish_scan(scan: Scan, *, failed: bool = False) -> None:
     started_at = scan.started_at or scan.created_at
     report = build_report(scan.scan_id, order.request, result, started_at, stopped_as)
     if end_scan(scan, report, result.clean, retest) and scan.checkpoint_key:
-        delete_object(scan.checkpoint_key)
+        discard_object(scan.checkpoint_key)
 
 
 def _why_stopped(scan: Scan, failed: bool) -> tuple[ScanStatus, str]:

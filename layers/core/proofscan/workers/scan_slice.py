@@ -7,25 +7,27 @@ from datetime import datetime
 
 from boto3.dynamodb.conditions import Attr
 
-from proofscan.aws.objects import delete_object
+from proofscan.aws.objects import discard_object
 from proofscan.aws.writes import commit
 from proofscan.engine.scanner import Scanner
 from proofscan.features.scans.callbacks import open_callbacks
+from proofscan.features.scans.early_findings import keeping_write
 from proofscan.features.scans.event_log import Delta, append_events, last_event_id
 from proofscan.features.scans.models import PhaseTiming, Scan
 from proofscan.features.scans.orders import load_order
 from proofscan.features.scans.store import change_write, find_scan
 from proofscan.model.clock import now
 from proofscan.model.events import Findings, ToolStatus
-from proofscan.model.finding import FindingSummary
+from proofscan.model.finding import Finding
 from proofscan.model.settings import settings
 from proofscan.model.vocabulary import Phase
 from proofscan.workers.scan_checkpoint import restore_scanner, save_checkpoint
+from proofscan.workers.scan_text import storable_finding
 
 _FLUSH_SECONDS = 0.4
 _CANCEL_POLL_SECONDS = 1.0
-# Keeps a batch under DynamoDB's item size, even with the longest URLs.
-_FINDINGS_PER_BATCH = 25
+# Keeps a batch within DynamoDB's sizes for an item and a transaction.
+_FINDINGS_PER_BATCH = 20
 
 
 class _Relay:
@@ -36,14 +38,14 @@ class _Relay:
         self._scan = scan
         self._last_id = last_event_id(scan)
         self._statuses: dict[tuple[str, str], ToolStatus] = {}
-        self._findings: list[FindingSummary] = []
+        self._findings: dict[str, Finding] = {}
         self._closed = asyncio.Event()
 
-    def add(self, event: ToolStatus | FindingSummary) -> None:
+    def add(self, event: ToolStatus | Finding) -> None:
         if isinstance(event, ToolStatus):
             self._statuses[event.tool, event.status] = event
         else:
-            self._findings.append(event)
+            self._findings[event.fingerprint] = storable_finding(event)
 
     def close(self) -> None:
         self._closed.set()
@@ -71,11 +73,13 @@ class _Relay:
     async def _flush(self) -> None:
         while self._statuses or self._findings:
             deltas: list[Delta] = [*self._statuses.values()]
-            if found := self._findings[:_FINDINGS_PER_BATCH]:
-                deltas.append(Findings(findings=found))
-            self._statuses, self._findings = {}, self._findings[_FINDINGS_PER_BATCH:]
+            self._statuses = {}
+            found = [self._findings.pop(each) for each in [*self._findings][:_FINDINGS_PER_BATCH]]
+            if found:
+                deltas.append(Findings(findings=[finding.summary() for finding in found]))
+            kept = [keeping_write(self._scan, finding) for finding in found]
             self._last_id = await asyncio.to_thread(
-                append_events, self._scan, self._last_id, deltas
+                append_events, self._scan, self._last_id, deltas, *kept
             )
             if not self._findings:
                 return
@@ -103,7 +107,7 @@ async def run_slice(scan: Scan) -> Phase | None:
     }
     commit(change_write(scan, changes, Attr("checkpoint_key").eq(scan.checkpoint_key)))
     if scan.checkpoint_key:
-        delete_object(scan.checkpoint_key)
+        discard_object(scan.checkpoint_key)
     return scanner.phase
 
 
@@ -116,7 +120,7 @@ async def _advance(scan: Scan, scanner: Scanner, slice_ends: float) -> None:
 
     try:
         async for event in scanner.advance(should_stop):
-            relay.add(event if isinstance(event, ToolStatus) else event.finding.summary())
+            relay.add(event if isinstance(event, ToolStatus) else event.finding)
     finally:
         relay.close()
         await relaying

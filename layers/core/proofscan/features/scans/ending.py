@@ -5,6 +5,7 @@ import secrets
 from proofscan.aws.telemetry import logger, record_metric
 from proofscan.aws.writes import ConditionFailedError, commit
 from proofscan.features.outbox.events import EventKind, announce, event_write
+from proofscan.features.scans.early_findings import with_early_findings
 from proofscan.features.scans.event_log import last_event_id
 from proofscan.features.scans.models import Retest, Scan
 from proofscan.features.scans.notices import notice_of
@@ -15,7 +16,9 @@ from proofscan.features.scans.scanned_origins import scanned_writes
 from proofscan.features.scans.store import change_write
 from proofscan.features.scans.tallies import tally_write
 from proofscan.model.clock import now
+from proofscan.model.finding import Totals
 from proofscan.model.report import Report
+from proofscan.model.risk import risk_score
 from proofscan.model.vocabulary import FailOn, ScanStatus, Verdict
 
 
@@ -61,9 +64,11 @@ def end_scan(
 
 
 def end_without_result(scan: Scan, status: ScanStatus, reason: str) -> bool:
-    """For a scan that never started, or whose findings cannot be read."""
-    # `on_incomplete: pass` forgives untested work, not findings that we lost.
-    lost_findings = scan.status is ScanStatus.RUNNING and scan.gate.fail_on is not FailOn.NEVER
+    """For a scan that never started, or that no worker could finish. It keeps what it streamed."""
+    started = scan.status is ScanStatus.RUNNING
+    findings = with_early_findings(scan) if started else []
+    # `on_incomplete: pass` forgives untested work, not a result that we could not read.
+    unread = started and scan.gate.fail_on is not FailOn.NEVER
     report = Report(
         scan_id=scan.scan_id,
         target=scan.target,
@@ -72,10 +77,13 @@ def end_without_result(scan: Scan, status: ScanStatus, reason: str) -> bool:
         labels=scan.labels,
         status=status,
         reason=reason,
-        verdict=Verdict.FAIL if lost_findings else scan.gate.verdict(status, []),
+        verdict=Verdict.FAIL if unread else scan.gate.verdict(status, []),
         gate=scan.gate,
         started_at=scan.started_at or scan.created_at,
         finished_at=now(),
         phases_completed=[timing.phase for timing in scan.phases if timing.finished],
+        totals=Totals.of(findings),
+        risk_score=risk_score(findings, []),
+        findings=findings,
     )
     return end_scan(scan, report, retest=scan.retest and scan.retest.undecided())

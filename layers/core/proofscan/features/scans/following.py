@@ -5,8 +5,7 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from datetime import datetime, timedelta
 
-from botocore.exceptions import BotoCoreError, ClientError
-
+from proofscan.aws.clients import AWS_FAILURES
 from proofscan.aws.telemetry import log_failure
 from proofscan.features.scans.event_log import START_EVENT_ID, events_after
 from proofscan.features.scans.listeners import listening
@@ -25,6 +24,8 @@ from proofscan.model.vocabulary import Phase, ScanStatus, Verdict
 HEARTBEAT_SECONDS = 5
 _BUSY_POLL_SECONDS = 0.15
 _IDLE_POLL_SECONDS = 1.0
+_TOO_LONG = "The scan did not end within 13 minutes. Start it asynchronously instead."
+_DELETED = "The scan was deleted before its result could be sent."
 
 Numbered = tuple[int, StreamEvent]
 
@@ -34,6 +35,7 @@ class Follower:
         self.scan = scan
         self.report: Report | None = None
         self._last_id = START_EVENT_ID
+        self._why_abandoned = _TOO_LONG
         self._findings: dict[str, FindingSummary] = {}
 
     @property
@@ -63,6 +65,7 @@ class Follower:
                         yield None
                 fresh = polling.result()
             except NotFoundError:
+                self._why_abandoned = _DELETED
                 return
             finally:
                 polling.cancel()
@@ -87,11 +90,11 @@ class Follower:
         return fresh
 
     def abandoned(self) -> tuple[int, Complete]:
-        """A last event for a caller who waited as long as a response can last. Never a pass."""
+        """A last event for a caller whose response must end without a report. Never a pass."""
         return self._last_id, Complete(
             scan_id=self.scan.scan_id,
             status=ScanStatus.INCOMPLETE,
-            reason="The scan did not end within 13 minutes. Start it asynchronously instead.",
+            reason=self._why_abandoned,
             verdict=Verdict.FAIL,
             total_findings=len(self._findings),
             severity_counts=Totals.of(self.findings),
@@ -104,7 +107,7 @@ class Follower:
         await asyncio.sleep(pause)
         try:
             return await asyncio.to_thread(self.catch_up)
-        except (BotoCoreError, ClientError) as error:
+        except AWS_FAILURES as error:
             log_failure("A scan's events could not be read", error)
             return []
 

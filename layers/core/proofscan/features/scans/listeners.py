@@ -6,8 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 
-from botocore.exceptions import BotoCoreError, ClientError
-
+from proofscan.aws.clients import AWS_FAILURES
 from proofscan.aws.items import Key, Record
 from proofscan.aws.tables import Query, events_table
 from proofscan.aws.writes import Write
@@ -45,5 +44,5 @@ async def listening(org_id: int, until: datetime) -> AsyncIterator[None]:
 
 def _try(write: Write) -> None:
     # A miscount ends by itself at the stream's closing time; it is no reason to end the stream.
-    with suppress(BotoCoreError, ClientError):
+    with suppress(*AWS_FAILURES):
         write.run()

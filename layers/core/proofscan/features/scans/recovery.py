@@ -32,18 +32,22 @@ def recover_scans() -> None:
 
 
 def _recover(listed: Scan) -> None:
-    status = execution_status(settings().scan_machine_arn, execution_name(listed))
-    if status == "RUNNING" and now() < listed.deadline + _OVERDUE:
+    # An overdue scan is ended without asking Step Functions, which may be what is broken.
+    overdue = now() >= listed.deadline + _OVERDUE
+    status = (
+        None if overdue else execution_status(settings().scan_machine_arn, execution_name(listed))
+    )
+    if status == "RUNNING":
         return
     scan = find_scan(listed.org_id, listed.scan_id)
     if scan is None or scan.status.final or scan.attempt != listed.attempt:
         return
-    if status is None:
+    if status is None and not overdue:
         logger.warning("Starting a scan that has no execution")
         run_execution(scan)
         return
     record_metric("OverdueScans")
-    if status == "RUNNING" or scan.attempt >= _ATTEMPTS:
+    if overdue or scan.attempt >= _ATTEMPTS:
         reason = "The service could not finish the scan. Run it again."
         end_without_result(scan, ScanStatus.FAILED, reason)
         return

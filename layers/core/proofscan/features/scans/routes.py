@@ -15,7 +15,7 @@ from proofscan.features.scans.models import Launch, ScanDetail, ScanView, Source
 from proofscan.features.scans.orders import load_order
 from proofscan.features.scans.removal import delete_scan
 from proofscan.features.scans.reports import report_of, report_url
-from proofscan.features.scans.sse import EventStream, stream_of
+from proofscan.features.scans.sse import STREAM_ROUTE, EventStream, stream_of
 from proofscan.features.scans.start import start_scan
 from proofscan.features.scans.store import ScanFilter, list_scans
 from proofscan.model.errors import ConflictError, InvalidInputError
@@ -30,7 +30,7 @@ class ScanListing(ScanFilter, Paging):
     pass
 
 
-@router.post("/pentest/scan-stream", response_class=EventStream, status_code=200)
+@router.post("/pentest/scan-stream", **STREAM_ROUTE)
 def scan_and_stream(caller: Member, request: ScanRequest) -> EventStream:
     """Start a scan and stream `start`, `tool_status`, `findings` and at last `complete`.
 
@@ -41,14 +41,14 @@ def scan_and_stream(caller: Member, request: ScanRequest) -> EventStream:
     return stream_of(scan, must_complete=True)
 
 
-@router.post("/security/scans", status_code=202)
+@router.post("/security/scans", name="start_scan", status_code=202)
 def start(caller: ScanRunner, request: ScanRequest, key: IdempotencyKey = None) -> StartedScan:
     """Start a scan, which may take up to four hours."""
     launch = idempotent(Launch.by(caller, Source.API), caller.org_id, key, request)
     return StartedScan.of(start_scan(caller.org, request, launch))
 
 
-@router.get("/security/scans")
+@router.get("/security/scans", name="list_scans")
 def scans(caller: ScanReader, listing: Annotated[ScanListing, Query()]) -> Page[ScanView]:
     """Newest first."""
     only = ScanFilter(**listing.model_dump(exclude=set(Paging.model_fields)))
@@ -56,14 +56,14 @@ def scans(caller: ScanReader, listing: Annotated[ScanListing, Query()]) -> Page[
     return Page(items=[*page.items], next_cursor=page.next_cursor)
 
 
-@router.get("/security/scans/{scan_id}")
+@router.get("/security/scans/{scan_id}", name="get_scan")
 def scan_detail(caller: ScanFollower, scan_id: str) -> ScanDetail:
     scan = visible_scan(caller, scan_id, KeyScope.SCANS_READ)
     coverage = report_of(scan).coverage if scan.status.final else None
     return ScanDetail(**dict(scan), coverage=coverage, report_url=report_url(scan_id))
 
 
-@router.get("/security/scans/{scan_id}/events", response_class=EventStream, status_code=200)
+@router.get("/security/scans/{scan_id}/events", name="follow_scan", **STREAM_ROUTE)
 def scan_events(
     caller: ScanFollower,
     scan_id: str,
@@ -74,7 +74,7 @@ def scan_events(
     return stream_of(visible_scan(caller, scan_id, KeyScope.SCANS_READ), after=after)
 
 
-@router.get("/security/scans/{scan_id}/findings")
+@router.get("/security/scans/{scan_id}/findings", name="list_scan_findings")
 def scan_findings(
     caller: ScanFollower, scan_id: str, paging: Annotated[Paging, Query()]
 ) -> Page[Finding | FindingSummary]:
@@ -95,13 +95,13 @@ def scan_findings(
     return Page(items=findings[first:end], next_cursor=ids[end] if end < len(ids) else None)
 
 
-@router.post("/security/scans/{scan_id}/cancel")
+@router.post("/security/scans/{scan_id}/cancel", name="cancel_scan")
 def cancel(caller: ScanRunner, scan_id: str) -> ScanView:
     """Probing stops within five seconds, and the scan ends as `cancelled` with its findings."""
     return cancel_scan(visible_scan(caller, scan_id, None))
 
 
-@router.post("/security/scans/{scan_id}/rerun", status_code=202)
+@router.post("/security/scans/{scan_id}/rerun", name="rerun_scan", status_code=202)
 def rerun(caller: ScanRunner, scan_id: str) -> StartedScan:
     """Start a new scan with the same settings and credentials."""
     scan = visible_scan(caller, scan_id, None)
@@ -114,13 +114,13 @@ def rerun(caller: ScanRunner, scan_id: str) -> StartedScan:
     return StartedScan.of(start_scan(caller.org, order.request, launch))
 
 
-@router.delete("/security/scans/{scan_id}", status_code=204)
+@router.delete("/security/scans/{scan_id}", name="delete_scan", status_code=204)
 def delete(caller: Member, scan_id: str) -> None:
     """Delete an ended scan, its report and its stored credentials. Its findings stay."""
     delete_scan(caller.org_id, scan_id, caller.actor)
 
 
-@router.get("/security/checks")
+@router.get("/security/checks", name="list_checks")
 def checks(_caller: ScanFollower) -> Page[CheckInfo]:
     """The catalog of checks."""
     from proofscan.engine.catalog import check_infos

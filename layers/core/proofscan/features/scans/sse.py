@@ -1,15 +1,39 @@
 """A scan as Server-Sent Events."""
 
 from collections.abc import AsyncIterator
+from typing import Any, get_args
 
 from fastapi.responses import StreamingResponse
 
 from proofscan.features.scans.following import Follower, Numbered
 from proofscan.features.scans.models import Scan
+from proofscan.model.events import StreamEvent
 
 
 class EventStream(StreamingResponse):
     media_type = "text/event-stream"
+
+
+def _schema_of(event: type[StreamEvent]) -> dict[str, Any]:
+    shape = {"$ref": f"#/components/schemas/{event.__name__}"}
+    data = {"type": "string", "contentMediaType": "application/json", "contentSchema": shape}
+    return {
+        "properties": {"id": {"type": "string"}, "event": {"const": event.event}, "data": data},
+        "required": ["id", "event", "data"],
+    }
+
+
+_EACH_EVENT = {"type": "object", "oneOf": [_schema_of(event) for event in get_args(StreamEvent)]}
+STREAM_ROUTE: dict[str, Any] = {
+    "response_class": EventStream,
+    "status_code": 200,
+    "responses": {
+        200: {
+            "description": "Events, each as the schema says.",
+            "content": {EventStream.media_type: {"schema": _EACH_EVENT}},
+        }
+    },
+}
 
 
 def _frame(numbered: Numbered) -> str:

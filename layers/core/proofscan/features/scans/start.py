@@ -2,10 +2,9 @@
 
 from datetime import timedelta
 
-from botocore.exceptions import BotoCoreError, ClientError
-
+from proofscan.aws.clients import AWS_FAILURES
 from proofscan.aws.executions import start_execution
-from proofscan.aws.objects import delete_object
+from proofscan.aws.objects import discard_object
 from proofscan.aws.telemetry import log_failure, logger, record_metric
 from proofscan.aws.writes import ConditionFailedError, commit
 from proofscan.features.audit.log import audit_write
@@ -34,18 +33,10 @@ def start_scan(org: Organization, request: ScanRequest, launch: Launch) -> Scan:
         raise quota.quota_spent(org)
     vet_scan(org, request)
     scan = _new_scan(org, request, launch)
-    audit = audit_write(
-        org.id, launch.actor, "scan.started", scan.scan_id, target=scan.target, source=scan.source
-    )
     try:
-        commit(
-            creation_write(scan),
-            quota.charge_write(org, scan.created_at),
-            joining_write(scan),
-            audit,
-        )
+        _store(org, scan)
     except ConditionFailedError:
-        delete_object(scan.order_key)
+        discard_object(scan.order_key)
         if earlier := _started_before(org, launch):
             return earlier
         raise quota.quota_spent(org) from None
@@ -53,10 +44,24 @@ def start_scan(org: Organization, request: ScanRequest, launch: Launch) -> Scan:
     record_metric("ScansStarted")
     try:
         run_execution(scan)
-    except (BotoCoreError, ClientError) as error:
+    except AWS_FAILURES as error:
         # The scan is stored and paid for; the scheduler starts it within a minute.
         log_failure("The execution did not start", error)
     return scan
+
+
+def _store(org: Organization, scan: Scan) -> None:
+    audit = audit_write(
+        org.id, scan.actor, "scan.started", scan.scan_id, target=scan.target, source=scan.source
+    )
+    charge = quota.charge_write(org, scan.created_at)
+    try:
+        commit(creation_write(scan), charge, joining_write(scan), audit)
+    except AWS_FAILURES:
+        # Perhaps only the answer was lost. Refusing then would make the caller pay twice.
+        stored = find_scan(org.id, scan.scan_id)
+        if stored is None or stored.order_key != scan.order_key:
+            raise
 
 
 def execution_name(scan: Scan) -> str:

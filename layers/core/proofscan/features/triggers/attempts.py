@@ -79,10 +79,13 @@ def _take_turn(delivery: StoredDelivery, destination: Destination) -> None:
 
 
 def _claim(message: DeliveryMessage, carrier: str) -> StoredDelivery | None:
+    until = now() + LEASE
+    # boto3 repeats a claim whose answer was lost, and the repeat must not lose to it.
+    repeated = Attr("carrier").eq(carrier) & Attr("next_attempt_at").eq(until)
     claim = main_table().update(
         message.key,
-        assign={"carrier": carrier, **due_at(now() + LEASE)},
-        condition=_PENDING & Attr("next_attempt_at").lte(now()),
+        assign={"carrier": carrier, **due_at(until)},
+        condition=_PENDING & (Attr("next_attempt_at").lte(now()) | repeated),
     )
     try:
         return StoredDelivery.model_validate(claim.run())
