@@ -1,22 +1,19 @@
 """The application that the api and stream functions both serve."""
 
-import importlib
-import importlib.util
-import pkgutil
-from collections.abc import Iterator
-from typing import Any, Literal
+from functools import cache
+from typing import Any, Literal, get_args
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
 
-from proofscan import __version__, features
+from proofscan import __version__
 from proofscan.api import docs
 from proofscan.api.body_limit import BodyLimit
 from proofscan.api.envelope import Envelope
 from proofscan.api.errors import install_error_handlers
+from proofscan.api.routing import FEATURE_PATHS, RoutesOnDemand, include_parts
 from proofscan.model.errors import ErrorBody
-
-API_PREFIX = "/api/v1"
 
 _DESCRIPTION = """
 Scans your own staging systems, proves what it finds, and gates builds on the result.
@@ -24,10 +21,6 @@ Scans your own staging systems, proves what it finds, and gates builds on the re
 People send the token from `POST /api/v1/auth/login` as a Bearer credential.
 Pipelines send an organization API key in `X-Service-Key`.
 """
-_ERRORS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": ErrorBody, "description": "Refused; `detail` and `code` say why."},
-    "5XX": {"model": ErrorBody, "description": "The service could not answer; try again."},
-}
 
 
 class Health(BaseModel):
@@ -35,18 +28,12 @@ class Health(BaseModel):
     version: str = __version__
 
 
-def health() -> Health:
+def check_health() -> Health:
     """Liveness. It touches no store."""
     return Health()
 
 
-def _feature_routers() -> Iterator[APIRouter]:
-    for feature in pkgutil.iter_modules(features.__path__, f"{features.__name__}."):
-        if importlib.util.find_spec(f"{feature.name}.routes"):
-            yield importlib.import_module(f"{feature.name}.routes").router
-
-
-def create_app() -> FastAPI:
+def _without_features() -> FastAPI:
     app = FastAPI(
         title="Proofscan",
         version=__version__,
@@ -54,16 +41,40 @@ def create_app() -> FastAPI:
         openapi_url=docs.SCHEMA_PATH,
         docs_url=None,
         redoc_url=None,
+        # Generated clients name their methods after these.
+        generate_unique_id_function=lambda route: route.name,
         # The redirect would be built from the Host header.
         redirect_slashes=False,
     )
+    failed = {"model": ErrorBody, "description": "The service could not answer."}
+    app.add_api_route("/health", check_health, tags=["service"], responses={"5XX": failed})
+    return app
+
+
+@cache
+def api_document() -> dict[str, Any]:
+    """From an application of its own, so that it does not depend on what has been requested."""
+    from proofscan.model.events import StreamEvent
+
+    whole = _without_features()
+    include_parts(whole.router, FEATURE_PATHS)
+    document = whole.openapi()
+    # The streams refer to these, which no route returns.
+    _, events = models_json_schema(
+        [(event, "serialization") for event in get_args(StreamEvent)],
+        ref_template="#/components/schemas/{model}",
+    )
+    schemas = events["$defs"] | document["components"]["schemas"]
+    document["components"]["schemas"] = dict(sorted(schemas.items()))
+    return document
+
+
+def create_app() -> FastAPI:
+    app = _without_features()
     install_error_handlers(app)
+    app.add_middleware(RoutesOnDemand, router=app.router)
     app.add_middleware(BodyLimit)
     app.add_middleware(Envelope)
-    app.add_api_route("/health", health, tags=["service"])
+    app.openapi = api_document  # type: ignore[method-assign]
     app.include_router(docs.router)
-    for router in _feature_routers():
-        app.include_router(router, prefix=API_PREFIX, responses=_ERRORS)
-    if importlib.util.find_spec("proofscan.console.routes"):
-        app.include_router(importlib.import_module("proofscan.console.routes").router)
     return app

@@ -15,13 +15,13 @@ Reader = Annotated[Caller, requires(Role.VIEWER, scopes=(KeyScope.REPORTS_READ,)
 Days = Annotated[int, Query(ge=1, le=366, description="UTC days, ending with today.")]
 
 
-@router.get("/summary")
+@router.get("/summary", name="get_dashboard_summary")
 def dashboard_summary(caller: Reader, days: Days = 30) -> Summary:
     """Open findings, risk, time to fix, gate pass rate, riskiest projects, scans and quota."""
     return summary(caller.org, days)
 
 
-@router.get("/trends")
+@router.get("/trends", name="list_dashboard_trends")
 def dashboard_trends(caller: Reader, days: Days = 30) -> Page[TrendDay]:
     """The figures at the end of each day, the oldest first, in one page."""
     return Page(items=trends(caller.org_id, days))

@@ -37,7 +37,7 @@ def _page(ranked: Sequence[T], paging: Paging) -> Page[T]:
     return Page(items=list(ranked[first:end]), next_cursor=str(end) if end < len(ranked) else None)
 
 
-@router.get("/compliance")
+@router.get("/compliance", name="get_compliance")
 def compliance(
     caller: Auditor,
     framework: Annotated[
@@ -49,25 +49,25 @@ def compliance(
     return posture(caller.org_id, framework, project)
 
 
-@router.get("/correlations")
+@router.get("/correlations", name="list_correlations")
 def correlations(caller: Reader, paging: Paged) -> Page[SharedWeakness]:
     """Weaknesses that are confirmed and unfixed in more than one project."""
     return _page(shared_weaknesses(unfixed_findings(caller.org_id)), paging)
 
 
-@router.get("/chains")
+@router.get("/chains", name="list_chains")
 def chains(caller: Reader, paging: Paged) -> Page[JoinedChain]:
     """Attack chains from all that web scans, API scans and monitors found on each origin."""
     return _page(joined_chains(unfixed_findings(caller.org_id)), paging)
 
 
-@router.get("/fix-first")
+@router.get("/fix-first", name="list_what_to_fix_first")
 def what_to_fix_first(caller: Reader, paging: Paged) -> Page[Priority]:
     """Open, confirmed findings by severity, then by how many chains each fix breaks."""
     return _page(fix_first(unfixed_findings(caller.org_id)), paging)
 
 
-@router.get("/unscanned-assets")
+@router.get("/unscanned-assets", name="list_unscanned_assets")
 def never_scanned(caller: Reader, paging: Paged) -> Page[UnscannedAsset]:
     """Origins that a monitor has found and no completed scan has covered, the oldest first."""
     return _page(unscanned_assets(caller.org_id), paging)

@@ -44,7 +44,7 @@ class ReportListing(ScanFilter, Paging):
     pass
 
 
-@router.get("")
+@router.get("", name="list_reports")
 def reports(caller: Reader, listing: Annotated[ReportListing, Query()]) -> Page[ReportEntry]:
     """Ended scans, newest first. A key with only `scans:run` sees those that it started."""
     only = ScanFilter(**listing.model_dump(exclude=set(Paging.model_fields)))
@@ -55,7 +55,7 @@ def reports(caller: Reader, listing: Annotated[ReportListing, Query()]) -> Page[
     return list_reports(caller.org_id, only, listing.limit, listing.cursor)
 
 
-@router.get("/{scan_id}", response_model=Report, responses=_MAY_REDIRECT)
+@router.get("/{scan_id}", name="get_report", response_model=Report, responses=_MAY_REDIRECT)
 def report(caller: Reader, scan_id: str) -> Response:
     """The scan as it ended; later triage does not rewrite it. 409 while the scan runs."""
     scan = _scan(caller, scan_id)
@@ -63,7 +63,12 @@ def report(caller: Reader, scan_id: str) -> Response:
     return download(scan, content, ReportFormat.JSON, "report", attachment=False)
 
 
-@router.get("/{scan_id}/export", response_class=Response, responses=_file_of(*ReportFormat))
+@router.get(
+    "/{scan_id}/export",
+    name="export_report",
+    response_class=Response,
+    responses=_file_of(*ReportFormat),
+)
 def export(
     caller: Reader,
     scan_id: str,
@@ -75,7 +80,10 @@ def export(
 
 
 @router.get(
-    "/{scan_id}/compliance.pdf", response_class=Response, responses=_file_of(ReportFormat.PDF)
+    "/{scan_id}/compliance.pdf",
+    name="export_compliance_pdf",
+    response_class=Response,
+    responses=_file_of(ReportFormat.PDF),
 )
 def compliance_pdf(
     caller: Auditor,
@@ -93,7 +101,9 @@ def compliance_pdf(
     return download(scan, content, ReportFormat.PDF, "compliance")
 
 
-@router.get("/{scan_id}/diff", response_model=ReportDiff, responses=_MAY_REDIRECT)
+@router.get(
+    "/{scan_id}/diff", name="compare_reports", response_model=ReportDiff, responses=_MAY_REDIRECT
+)
 def diff(
     caller: Reader,
     scan_id: str,
