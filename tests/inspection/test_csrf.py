@@ -63,6 +63,25 @@ def test_forged_request_is_refused(inside):
     assert scan_as_member(inside).findings == []
 
 
+@pytest.mark.parametrize(("message", "outcome"), [("Saved", confirmed), ("", suspected)])
+def test_form_that_is_shown_again_with_its_stored_value(message, outcome):
+    async def settings(request):
+        form = "<form method=post action=/note><input name=email value=ann@example.com></form>"
+        return page(f"Hello Ann {form}{message if request.method == 'POST' else ''}")
+
+    assert outcome(scan_as_member(settings)) == FOUND
+
+
+def test_button_that_only_opens_a_guarded_editor():
+    async def wiki(request):
+        token = f"<input type=hidden name=csrf value={TOKEN}>" if request.method == "POST" else ""
+        if "csrf" in await request.post():
+            return page("Saved")
+        return page(f"Hello Ann <form method=post action=/note>{token}<button>Edit</button></form>")
+
+    assert scan_as_member(wiki).findings == []
+
+
 def test_silent_refusal_is_never_confirmed():
     result = scan_as_member(notes(token_field="csrf_token", allows=has_token, refusal=303))
     assert confirmed(result) == set()

@@ -7,7 +7,7 @@ from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, endpoint_check
 from proofscan.engine.discovery.forms import forms_in
 from proofscan.engine.discovery.shapes import MULTIPART, URLENCODED
-from proofscan.engine.discovery.tokens import looks_random
+from proofscan.engine.discovery.tokens import csrf_fields, looks_random
 from proofscan.engine.discovery.values import PLAIN_TEXT
 from proofscan.engine.discovery.words import words_of
 from proofscan.engine.endpoint import Endpoint
@@ -15,6 +15,7 @@ from proofscan.engine.inspection.outcomes import same_outcome, sides_with
 from proofscan.engine.mutation import mutate, without
 from proofscan.engine.parameters import Location
 from proofscan.engine.probes import EndpointProbe
+from proofscan.engine.traffic.likeness import gist
 from proofscan.engine.users import Credentials, User
 from proofscan.model.finding import CheckInfo
 from proofscan.model.vocabulary import Depth, Severity
@@ -72,11 +73,14 @@ async def check(probe: EndpointProbe) -> Flaw | None:
         summary += "stored its value."
         return Flaw(summary, repeated, stranger, evidence=marker, shown_by=shown_by)
     accepted = all(sides_with(answer, genuine, stranger) for answer in (forged, repeated))
-    if not accepted or not same_outcome(repeated, genuine) or _asks_again(probe, repeated):
+    if not accepted or not same_outcome(repeated, genuine) or _is_next_step(probe, repeated):
         return None
     summary += "was answered like the genuine one, and differently without the cookies."
     # A server that has a token may be refusing in silence, unless it tells what it did.
-    confirmed = not probe.endpoint.token_fields or marker in repeated.text
+    if probe.endpoint.token_fields:
+        confirmed = marker in repeated.text
+    else:
+        confirmed = bool(repeated.hops) or await _says_more_than_its_page(probe, repeated)
     return Flaw(summary, repeated, stranger, confirmed=confirmed)
 
 
@@ -115,10 +119,16 @@ async def _page_showing(probe: EndpointProbe, marker: str, forged: Answer) -> An
     return None
 
 
-def _asks_again(probe: EndpointProbe, answer: Answer) -> bool:
-    """The same form, shown again, is a complaint or a next step rather than a change."""
+async def _says_more_than_its_page(probe: EndpointProbe, answer: Answer) -> bool:
+    """An answer that is just the form's page again shows no sign that anything was done."""
+    page = probe.endpoint.page
+    return not page or not probe.in_scope(page) or gist(await probe.fetch(page)) != gist(answer)
+
+
+def _is_next_step(probe: EndpointProbe, answer: Answer) -> bool:
+    """A guarded form for the same address is a complaint or an editor rather than a change."""
     action = probe.endpoint.url.partition("?")[0]
     return not answer.hops and any(
-        form.method == "POST" and form.action.partition("?")[0] == action
+        form.method == "POST" and form.action.partition("?")[0] == action and csrf_fields(form)
         for form in (forms_in(answer.text, answer.url) if answer.is_html else ())
     )
