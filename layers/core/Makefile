@@ -16,7 +16,7 @@ build-CoreLayer:
 	@test -x $(UV) || $(MAKE) -C "$(ROOT)" setup
 	@$(UV) pip install --quiet $(WHEELS) --only-binary :all: --link-mode copy --target $(TARGET) -r "$(ROOT)/requirements/layer.txt"
 	@cp -R proofscan $(TARGET)
-	@cd $(TARGET) && rm -rf bin .lock proofscan/cli proofscan/local
+	@cd $(TARGET) && rm -rf bin .lock proofscan/__main__.py proofscan/cli proofscan/local
 	@find $(TARGET) -name __pycache__ -prune -exec rm -rf {} +
 	@if python=$$(PYENV_VERSION=3.13 $(UV) python find --no-project "$(or $(LAYER_PYTHON),3.13)"); then \
 		"$$python" -m compileall -q -j 0 --invalidation-mode unchecked-hash -s "$(ARTIFACTS_DIR)" -p /opt $(TARGET); \

@@ -125,6 +125,10 @@ class Deployment:
         gateway.put_integration(**method, type="AWS_PROXY", integrationHttpMethod="POST", uri=uri)
         gateway.create_deployment(**api, stageName="dev")
 
+    def allow_plain_http(self):
+        """The bucket's policy demands TLS, which this ministack does not speak."""
+        self.aws("s3").delete_bucket_policy(Bucket=self.physical_id("Bucket"))
+
     def api_function(self):
         name = self.physical_id("ApiFunction")
         return self.aws("lambda").get_function_configuration(FunctionName=name)
@@ -148,6 +152,7 @@ def deployed(built, tmp_path_factory):
 
 def test_an_operator_makes_an_admin_who_logs_in_and_scans(deployed):
     deployed.restore_catch_all_route()
+    deployed.allow_plain_http()
     deployed.admin("create-org", "--name=Acme", "--plan=pro", f"--email={LOGIN['email']}")
 
     with deployed.api() as client, running_shop() as shop:

@@ -109,7 +109,7 @@ def test_every_variable_is_a_setting_and_every_resource_setting_has_one():
 
     assert names <= set(Settings.model_fields)
     blank = {name for name, field in Settings.model_fields.items() if field.default == ""}
-    assert blank - names <= {"public_url", "certificate_search_url"}
+    assert blank - names == {"public_url"}
 
 
 def test_a_queue_outwaits_its_function_and_keeps_what_it_gives_up_on():
