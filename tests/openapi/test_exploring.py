@@ -78,13 +78,20 @@ def test_an_existing_id_in_a_create_answer_is_not_taken_for_the_scans_own(answer
     assert not [each for each in requests if each.startswith(("PUT", "DELETE"))]
 
 
+def test_a_create_that_always_gives_the_same_id_made_nothing():
+    requests = []
+    handler = recording(requests, lambda request: web.json_response({"id": 1}, status=201))
+    scan(handler, NONE, spec=NotesApi(lists=None).spec())
+    assert not [each for each in requests if each.startswith(("PUT", "DELETE"))]
+
+
 def test_operations_that_reset_destroy_or_sign_out_are_never_sent_even_if_linked():
     dangerous = {
         "/initdb": {"get": {}},
         "/fixtures": {"get": {"summary": "Resets the data to its defaults"}},
         "/cache/flush": {"post": {}},
         "/things/{id}/remove": {"get": {}},
-        "/things/{id}": {"post": {"summary": "Save"}},
+        "/things/{id}": {"post": {"summary": "Save"}, "get": {"summary": "Wipe it"}},
         "/orders/{id}/cancel": {"post": {}},
         "/session/logout": {"post": {}},
         "/auth/refresh": {"post": {}},
@@ -141,6 +148,16 @@ def test_nested_objects_foreign_keys_and_ids_in_the_body():
     }
     routes = operations(scan(handler, NONE, spec=document(paths)))
     assert sum(route.answered_2xx for route in routes.values()) == 6
+
+
+def test_a_foreign_key_may_be_named_after_its_object():
+    async def handler(request):
+        if request.method == "GET":
+            return web.json_response({"results": [{"id": 40}]})
+        return web.json_response({}, status=201 if await request.json() == {"product": 40} else 400)
+
+    paths = {"/orders": {"post": taking(fields(product=NUMBER))}, "/products": {"get": {}}}
+    assert operations(scan(handler, NONE, spec=document(paths)))["POST /orders"].answered_2xx
 
 
 def test_injection_is_reached_in_every_place_despite_fussy_and_unique_inputs():
@@ -207,6 +224,22 @@ def test_a_scan_in_which_no_operation_really_answered_is_incomplete(answer, advi
     result = scan(recording([], answer), NONE, spec=spec)
     assert advice in result.incomplete_reason
     assert not any(r.answered_2xx for r in result.coverage.routes if r.route.startswith("/notes"))
+
+
+def test_public_operations_do_not_hide_that_the_credentials_are_refused():
+    api = NotesApi(lists="anyone")
+    spec = api.spec()
+    spec["paths"]["/notes"]["get"] = {"security": []}
+    wrong = api.scan(NONE, spec=spec, auth={"token": "stale"}, second_auth=None)
+    assert "credentials (auth) were not accepted" in wrong.incomplete_reason
+    wrong_second = api.scan(NONE, spec=spec, second_auth={"token": "stale"})
+    assert "credentials (second_auth) were not accepted" in wrong_second.incomplete_reason
+    anonymous = api.scan(NONE, spec=spec, auth=None, second_auth=None)
+    assert "Only the API's public operations" in anonymous.incomplete_reason
+    spec["paths"] = {"/notes": spec["paths"]["/notes"]}
+    half_public = api.scan(NONE, spec=spec, auth=None, second_auth=None)
+    assert half_public.incomplete_reason is None
+    assert any("Only the API's public operations" in note for note in half_public.coverage.notes)
 
 
 @pytest.mark.parametrize("place", ["/v3/api-docs", "/help/api.yaml"])

@@ -2,7 +2,7 @@ import pytest
 from aiohttp import web
 
 from proofscan.local.shop import Flaw, running_shop
-from tests.openapi.documents import NUMBER, document, parameter
+from tests.openapi.documents import NUMBER, document, fields, parameter, taking
 from tests.openapi.notes_api import SEEDED, TOKENS, TWO_USERS, NotesApi, refuse
 from tests.support.scanning import confirmed, page, scan
 
@@ -36,7 +36,7 @@ def test_reading_anothers_object_is_confirmed(api):
         NotesApi(),
         NotesApi(reads="anyone"),
         NotesApi(reads="users", lists="users"),
-        NotesApi(reads="users", lists="anyone"),
+        NotesApi(reads="users", lists="anyone", description="Only the author can edit a note."),
         NotesApi(reads="users", extra={"visibility": "public"}),
         NotesApi(reads="users", hides=("text", "approved")),
         NotesApi(admins=("ann",)),
@@ -65,6 +65,25 @@ def test_a_secret_behind_a_public_list_counts_but_a_teams_vault_does_not(lists, 
     result = api.scan(READ)
     assert bool(confirmed(result)) is flagged
     assert "s3-" not in result.model_dump_json(include={"findings"})
+
+
+def test_objects_that_hold_only_numbers():
+    api = NotesApi(reads="users", writes="users", binds=("level",))
+    spec = api.spec()
+    reading = taking(fields(level=NUMBER))
+    spec["paths"]["/notes"]["post"] = spec["paths"]["/notes/{noteId}"]["put"] = reading
+    api.extra, api.notes = {"title": "-"}, {}
+    result = api.scan(READ + CHANGE, spec=spec)
+    assert sorted(f.method for f in result.findings if f.confirmed) == ["DELETE", "GET", "PUT"]
+
+
+def test_a_write_whose_effect_never_shows_is_not_called_clean():
+    api = NotesApi(writes="users")
+    spec = api.spec()
+    spec["paths"]["/notes/{noteId}"]["put"] = taking(fields(unread=NUMBER))
+    assert (
+        "no effect that can be read back" in api.scan(CHANGE, spec=spec).coverage.checks[0].reason
+    )
 
 
 def test_one_user_is_not_enough():

@@ -82,9 +82,12 @@ def _page_pieces(html: str) -> list[Piece]:
 
 
 def telling(content: Content) -> Content:
-    """Without the flags and small numbers that any two objects may share."""
+    """Without the flags and small numbers that any two objects may share, bar an owner's id."""
     return frozenset(
-        piece for piece in content if len(piece.value) >= 3 and piece.value not in ("True", "False")
+        piece
+        for piece in content
+        if (len(piece.value) >= 3 and piece.value not in ("True", "False"))
+        or _OWNER_NAMES.fullmatch(folded(piece.name))
     )
 
 

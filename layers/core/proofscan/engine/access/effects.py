@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from proofscan.engine.access.content import Content, content_of, pieces_of, telling
+from proofscan.engine.access.content import Content, content_of, pieces_of
 from proofscan.engine.answer import Answer
 from proofscan.engine.endpoint import Endpoint
 from proofscan.engine.errors import Skip
@@ -11,6 +11,7 @@ from proofscan.engine.openapi.facts import Facts
 from proofscan.engine.openapi.making import Made, make, renewed, verbatim
 from proofscan.engine.openapi.outline import Pointer
 from proofscan.engine.openapi.records import accepted, identifier_in, records_in
+from proofscan.engine.openapi.resources import is_identifier
 from proofscan.engine.parameters import Location, parameters_of
 from proofscan.engine.probes import SiteProbe
 from proofscan.engine.users import User
@@ -22,8 +23,7 @@ class Attempt:
     before: Answer
     answer: Answer
     after: Answer
-    # What the object showed before, and what it shows only now.
-    content: Content
+    # What the object shows only now.
     added: Content
     took_effect: bool
 
@@ -55,15 +55,35 @@ async def attempt_change(probe: SiteProbe, endpoint: Endpoint, owner: User, acto
     (_, earlier), (before, content) = await look(), await look()
     if not content:
         raise Skip("the object that the scan created could not be read back")
-    answer = await probe.fetch(verbatim(aimed(renewed(template), facts, made)), user=actor)
-    after, now = await look() if accepted(answer) else (before, content)
     restless = {piece.name for piece in earlier ^ content}
-    changed = {piece for piece in content ^ now if piece.name not in restless}
-    # A failing read shows nothing either, which is not the same as the object being gone.
-    took_effect = bool(changed) and (after.ok or after.status in (404, 410))
-    return Attempt(
-        str(identifier), before, answer, after, telling(content), now - content, took_effect
-    )
+    request = verbatim(aimed(_different(template), facts, made))
+
+    async def send(user: User) -> Attempt:
+        answer = await probe.fetch(request, user=user)
+        after, now = await look() if accepted(answer) else (before, content)
+        changed = any(piece.name not in restless for piece in content ^ now)
+        # A failing read shows nothing either, which is not the same as the object being gone.
+        took_effect = changed and (after.ok or after.status in (404, 410))
+        return Attempt(str(identifier), before, answer, after, now - content, took_effect)
+
+    attempt = await send(actor)
+    in_doubt = not attempt.took_effect and attempt.answer.status not in (401, 403)
+    if in_doubt and not (await send(owner)).took_effect:
+        raise Skip("even its owner's request has no effect that can be read back")
+    return attempt
+
+
+def _different(template: Endpoint) -> Endpoint:
+    """With values other than those that objects are created with, so that a change shows."""
+    if template.unique:
+        return renewed(template)
+    for point in parameters_of(template):
+        if point.location is Location.JSON and not is_identifier(point.name):
+            if isinstance(point.typed, bool):
+                return mutate(template, point, Structured(not point.typed))
+            if isinstance(point.typed, int | float):
+                return mutate(template, point, Structured(point.typed + 1))
+    return template
 
 
 def aimed(endpoint: Endpoint, facts: Facts, made: Made) -> Endpoint:

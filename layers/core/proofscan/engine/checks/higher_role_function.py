@@ -27,7 +27,7 @@ INFO = CheckInfo(
     title="An ordinary user can use an administrator's function",
     cwe=285,
     severity=Severity.HIGH,
-    depth=Depth.STANDARD,
+    depth=Depth.QUICK,
     description=(
         "A function meant for a higher role asks only for a login, so any user who knows its "
         "address can use it."

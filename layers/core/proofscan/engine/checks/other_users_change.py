@@ -27,7 +27,7 @@ INFO = CheckInfo(
     title="One user can change another's object",
     cwe=639,
     severity=Severity.HIGH,
-    depth=Depth.STANDARD,
+    depth=Depth.QUICK,
     description=(
         "The application asks for a login but not whose object it is, so any user who puts "
         "another's id into the request changes or deletes that user's data."

@@ -27,7 +27,7 @@ INFO = CheckInfo(
     title="One user can read another's object",
     cwe=639,
     severity=Severity.HIGH,
-    depth=Depth.STANDARD,
+    depth=Depth.QUICK,
     description=(
         "The application asks for a login but not whose object it is, so any user who puts "
         "another's id into the request gets that user's data."
@@ -106,7 +106,8 @@ async def _read_all(
 ) -> list[_Reading] | None:
     """`None` if the other user was kept from one of the owner's objects."""
     other = other_than(owner)
-    unknown = item.request(_unused_like(item.parameter.value))
+    unused = _unused_like(item.parameter.value)
+    unknown = item.request(unused)
     readings = []
     for identifier, request in objects[owner].items():
         owners = await probe.fetch(request, user=owner)
@@ -121,9 +122,7 @@ async def _read_all(
         if owners.is_html:
             # The owner's name in the page's frame is no part of the object.
             known |= await _content(probe, own, owner)
-        private = frozenset(
-            p for p in telling(content_of(owners) - known) if p.value not in request.url
-        )
+        private = _without_echoes(telling(content_of(owners) - known), identifier, unused, known)
         leaked = private & content_of(others)
         reduced = len(leaked) * 2 < len(private) or _has_fewer_fields(others, owners)
         if reduced and not any(map(content.is_secret, leaked)):
@@ -131,6 +130,16 @@ async def _read_all(
         if leaked:
             readings.append(_Reading(identifier, request, owners, others, leaked))
     return readings
+
+
+def _without_echoes(found: Content, identifier: str, unused: str, known: Content) -> Content:
+    """Leaves out the id itself, and text around it that an unused id brings too."""
+    return frozenset(
+        piece
+        for piece in found
+        if piece.value != identifier
+        and (piece.name, piece.value.replace(identifier, unused)) not in known
+    )
 
 
 async def _content(probe: EndpointProbe, request: Endpoint, user: User) -> Content:

@@ -17,6 +17,7 @@ from proofscan.engine.openapi.outline import NOT_OURS, Outline, Pointer, pointer
 from proofscan.engine.openapi.records import Identifier, accepted, is_usable_id
 from proofscan.engine.openapi.resources import collection_of, noun_of, registers
 from proofscan.engine.openapi.wire import Draft
+from proofscan.engine.parameters import parameters_of
 from proofscan.engine.probes import SiteProbe
 from proofscan.engine.users import User
 
@@ -39,9 +40,9 @@ class Caller:
         self._knowledge = knowledge
         self._outline = outline
 
-    async def look(self, operation: Operation) -> None:
+    async def look(self, operation: Operation) -> Answer:
         values = Drafter(operation, self._knowledge).values({}, optional=False)
-        await self._send(Draft(operation, values))
+        return await self._send(Draft(operation, values))
 
     async def call(self, operation: Operation, body: Body | None) -> Called:
         """For operations that read or create."""
@@ -71,13 +72,18 @@ class Caller:
         identifier = made.identifier(pointer.name) if made else None
         if made is None or identifier is None:
             raise Skip(f"{NOT_OURS}: the id of the scan's own {pointer.noun} could not be learned")
+        if self._knowledge.has_seen(pointer.collection, thing_of(made.fields, maker.parents)):
+            raise Skip(f"{NOT_OURS}: creating a {pointer.noun} gave the id of an existing one")
         if operation.method == "DELETE":
             # Some databases hand the highest id out again; a later object keeps ours retired.
             await make(self._probe, maker, self._user)
 
         async def send_to_own(draft: Draft) -> Answer:
-            aimed = _pointed(draft, pointer, identifier, made)
-            return await self._probe.fetch(verbatim(aimed.endpoint()), user=self._user)
+            aimed = _pointed(draft, pointer, identifier, made).endpoint()
+            naming = [each.value for each in parameters_of(aimed) if each.name == pointer.name]
+            if not naming or not all(str(identifier) in value for value in naming):
+                raise Skip(f"{NOT_OURS}: the request has no place for the scan's own id")
+            return await self._probe.fetch(verbatim(aimed), user=self._user)
 
         path = self._path(operation, maker.parents)
         agreed = await negotiate(drafter, [PathChoice(values=path)], body, send_to_own)

@@ -7,6 +7,7 @@ from proofscan.engine.openapi import sources
 from proofscan.engine.openapi.exploring import Exploration, Explorer
 from proofscan.engine.openapi.operations import ApiDocument, Operation
 from proofscan.engine.traffic.scope import origin_text
+from proofscan.engine.users import User
 from proofscan.model.errors import InvalidInputError
 from proofscan.net.errors import NetError
 from proofscan.net.messages import Response
@@ -55,6 +56,22 @@ async def discover_api(api: ApiDiscovery) -> None:
     store["explored"] = True
     if not state.answered_2xx:
         (api.incomplete if given else api.note)(_why_nothing_answered(state))
+    else:
+        _report_lockouts(api, state)
+
+
+def _report_lockouts(api: ApiDiscovery, state: Exploration) -> None:
+    """Public operations that answer must not make up for a login that does not work."""
+    for user, field in ((User.FIRST, "auth"), (User.SECOND, "second_auth")):
+        if api.has_user(user) and state.is_locked_out(user):
+            api.incomplete(
+                f"The credentials ({field}) were not accepted: no operation that needs a login "
+                "answered 2xx. Check them; for a scheme other than Bearer, give header_name and "
+                "header_value."
+            )
+    if not api.has_user(User.FIRST) and state.is_locked_out(User.FIRST):
+        report = api.incomplete if state.refused * 2 > state.sent else api.note
+        report("Only the API's public operations were tested. Give auth to test the others.")
 
 
 async def _given_document(api: ApiDiscovery) -> ApiDocument:

@@ -11,7 +11,7 @@ from proofscan.engine.openapi.making import unused_number
 from proofscan.engine.openapi.names import folded, singular, words
 from proofscan.engine.openapi.operations import Body, Operation, Parameter
 from proofscan.engine.openapi.resources import collection_of, identifies, is_identifier, noun_of
-from proofscan.engine.openapi.scalars import PASSWORD, PLAIN_TEXT
+from proofscan.engine.openapi.scalars import PASSWORD, PLAIN_TEXT, UUID
 from proofscan.engine.openapi.wire import Draft, Values
 
 _SEARCHES = frozenset({"q", "query", "search", "term", "keyword", "text", "filter"})
@@ -108,7 +108,13 @@ class Drafter:
             name = singular(name)
         if is_identifier(name) and not identifies(name, ""):
             return _like(value, self._knowledge.value_for(name, self._noun))
-        return value
+        return self._foreign_key(name, value)
+
+    def _foreign_key(self, name: str, value: Any) -> Any:
+        """Some APIs call the id of a product just `product`."""
+        if value not in (1, UUID) or isinstance(value, bool | float):
+            return value
+        return _like(value, self._knowledge.id_of_a(singular(folded(name))))
 
     def _value(self, parameter: Parameter, learned: bool) -> Any:
         if parameter.enumerated or not learned or isinstance(parameter.value, dict | list | bool):
@@ -119,7 +125,7 @@ class Drafter:
             known = self._knowledge.sibling(self._collection).get(name)
             return _like(parameter.value, self._knowledge.value_for(bare, self._noun) or known)
         if self._operation.method != "GET" or parameter.value != PLAIN_TEXT:
-            return parameter.value
+            return self._foreign_key(parameter.name, parameter.value)
         fields = self._knowledge.sibling(self._collection)
         keys = (name, *_TITLES) if name in _SEARCHES else (name,)
         known = next((fields[key] for key in keys if key in fields), None)

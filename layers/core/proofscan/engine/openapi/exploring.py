@@ -37,6 +37,12 @@ class Exploration(BaseModel):
     answered_2xx: int = 0
     answered_by_shell: int = 0
     refused: int = 0
+    # The statuses with which the operations that need a login answered each user.
+    secured_statuses: dict[User, set[int]] = {}
+
+    def is_locked_out(self, user: User) -> bool:
+        statuses = self.secured_statuses.get(user, set())
+        return 401 in statuses and min(statuses) >= 400
 
 
 class Explorer:
@@ -66,9 +72,9 @@ class Explorer:
                 await _together([self._explore(operation) for operation in batch])
 
     async def _look(self, operation: Operation) -> None:
-        for caller in self._callers.values():
+        for user, caller in self._callers.items():
             with suppress(Skip, UnansweredError):
-                await caller.look(operation)
+                self._note_status(operation, user, await caller.look(operation))
         self._state.looked_at.add(operation.label)
 
     async def _explore(self, operation: Operation) -> None:
@@ -101,8 +107,15 @@ class Explorer:
 
     async def _call(self, user: User, operation: Operation, body: Body | None) -> Called:
         if intent.changes_existing(operation):
-            return await self._callers[user].change(operation, body, send=user is User.FIRST)
-        return await self._callers[user].call(operation, body)
+            called = await self._callers[user].change(operation, body, send=user is User.FIRST)
+        else:
+            called = await self._callers[user].call(operation, body)
+        self._note_status(operation, user, called.answer)
+        return called
+
+    def _note_status(self, operation: Operation, user: User, answer: Answer | None) -> None:
+        if answer and operation.secured and not intent.open_by_nature(operation):
+            self._state.secured_statuses.setdefault(user, set()).add(answer.status)
 
     def _is_shell(self, answer: Answer) -> bool:
         return self._shell is not None and answer.is_html and gist(answer) == gist(self._shell)

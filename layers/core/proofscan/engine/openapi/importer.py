@@ -162,6 +162,7 @@ class _Import:
             secured=bool(security) and all(map(mapping, security)),
             scopes=_scopes(security),
             credential_names=self._credential_names(security),
+            readable="get" in item,
             may_forbid="403" in mapping(node.get("responses")),
             parameters=[*fixed_query, *parameters],
             bodies=[] if method in ("GET", "HEAD") else bodies,

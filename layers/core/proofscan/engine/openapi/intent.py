@@ -50,6 +50,12 @@ _FOR_OWNER = re.compile(
     r"|\b(?:owner|creator|author)s?[ -]only\b"
     r"|\b(?:your|my|their|user's|caller's) own\b|\bmust (?:own|be the (?:owner|author|creator))\b"
 )
+_ACTIONS = (
+    (re.compile(r"\b(?:read|view|retriev|get|list|fetch|return|download)"), READING_METHODS),
+    (re.compile(r"\b(?:creates?|adds?)\b"), ("POST", "PUT")),
+    (re.compile(r"\b(?:edit|update|change|modify|write|manage)s?\b"), ("POST", "PUT", "PATCH")),
+    (re.compile(r"\b(?:delete|remove|modify|manage)s?\b"), ("POST", "DELETE")),
+)
 
 
 def _path_words(operation: Operation) -> list[str]:
@@ -93,7 +99,7 @@ def changes_existing(operation: Operation) -> bool:
         )
     if operation.method != "POST":
         return True
-    addresses_item = operation.path.rstrip("/").endswith("}") and not verbs & _FETCHES
+    addresses_item = operation.readable and operation.path.rstrip("/").endswith("}")
     return bool((in_path | verbs) & (_DESTROYS | _CHANGES)) or addresses_item
 
 
@@ -139,13 +145,22 @@ def said_to_be_for_higher_role(operation: Operation) -> bool:
 
 def said_to_be_for_owner(operation: Operation) -> bool:
     return any(
-        _FOR_OWNER.search(sentence) and not re.search(r"\b(?:shared?|public|members?)\b", sentence)
+        _FOR_OWNER.search(sentence)
+        and not re.search(r"\b(?:shared?|public|members?|anyone|everyone|all|any)\b", sentence)
         for sentence in _sentences(operation)
     )
 
 
 def _sentences(operation: Operation) -> list[str]:
+    """Those about this method: generators repeat one description for a resource's methods."""
+    sentences = re.split(
+        r"[.;] |\n\s*[\n*-]", f"{operation.summary}. {operation.description}".lower()
+    )
     return [
         " ".join(sentence.split())
-        for sentence in f"{operation.summary}. {operation.description}".lower().split(". ")
+        for sentence in sentences
+        if not (
+            methods := {m for verbs, named in _ACTIONS if verbs.search(sentence) for m in named}
+        )
+        or operation.method in methods
     ]

@@ -115,6 +115,11 @@ class Knowledge(BaseModel):
                 return next((i for t, i in picks if kind != "user" or not t.created), picks[0][1])
         return self.named.get(qualified)
 
+    def id_of_a(self, noun: str) -> Identifier | None:
+        return (
+            next((identifier for _, identifier in self._picks(noun, "id")), None) if noun else None
+        )
+
     def sibling(self, collection: str) -> dict[str, Identifier]:
         """One object's fields, by folded name: filters that take them all still match it."""
         fullest = max(self.things.get(collection, []), key=lambda t: len(t.fields), default=None)

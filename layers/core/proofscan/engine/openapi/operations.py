@@ -59,6 +59,8 @@ class Operation(BaseModel):
     # The headers, cookies and query parameters that carry its credentials, in lower case.
     credential_names: list[str] = []
     may_forbid: bool = False
+    # Its path also has a GET, so it is the address of an object and not of a command.
+    readable: bool = False
     parameters: list[Parameter] = []
     bodies: list[Body] = []
 

@@ -9,19 +9,20 @@ from proofscan.engine.openapi.nodes import Node, count, number, text
 from proofscan.engine.openapi.patterns import matching
 
 PLAIN_TEXT = "sample"
+PASSWORD = "Sample-Passw0rd-4-Scans"
+UUID = "3f2b8c1e-5d4a-4b6f-9a7c-1e2d3c4b5a69"
 # No name under .invalid resolves, so a target that fetches one reaches nobody.
 NOWHERE = "proofscan.invalid"
 LONGEST_TEXT = 2000
 
 _EMAIL = "sample@example.com"
 _URL = f"https://{NOWHERE}/"
-PASSWORD = "Sample-Passw0rd-4-Scans"
 _BY_FORMAT = {
     "date": "2030-01-15",
     "date-time": "2030-01-15T10:30:00Z",
     "time": "10:30:00Z",
     "duration": "P1D",
-    "uuid": "3f2b8c1e-5d4a-4b6f-9a7c-1e2d3c4b5a69",
+    "uuid": UUID,
     "byte": "c2FtcGxl",
     "ipv4": "192.0.2.1",
     "ipv6": "2001:db8::1",
@@ -34,7 +35,7 @@ _BY_FORMAT = {
 }
 _BY_LAST_WORD = {
     "id": "1",
-    "uuid": _BY_FORMAT["uuid"],
+    "uuid": UUID,
     "date": _BY_FORMAT["date"],
     "at": _BY_FORMAT["date-time"],
     "phone": "+12025550123",

@@ -16,20 +16,20 @@ from proofscan.features.api_scanner.models import (
     Preview,
     PreviewRequest,
 )
-from proofscan.features.identity.organizations import Organization, address_policy
 from proofscan.model.errors import InvalidInputError
 from proofscan.model.urls import origin_of
 from proofscan.net.client import HttpClient
 from proofscan.net.errors import AddressRefusedError
 from proofscan.net.messages import Request, Response
+from proofscan.net.policy import AddressPolicy
 from proofscan.net.tls import TlsOptions
 
 # The gateway ends a buffered answer at 29 seconds.
 _FETCHING_SECONDS = 22
 
 
-def preview(org: Organization, request: PreviewRequest) -> Preview:
-    document = asyncio.run(_load(org, request))
+def preview(request: PreviewRequest, policy: AddressPolicy) -> Preview:
+    document = asyncio.run(_load(request, policy))
     outline = Outline(document.operations)
     scope = (
         Scope(request.target, request.extra_origins, request.exclude) if request.target else None
@@ -45,7 +45,7 @@ def preview(org: Organization, request: PreviewRequest) -> Preview:
     )
 
 
-async def _load(org: Organization, request: PreviewRequest) -> ApiDocument:
+async def _load(request: PreviewRequest, policy: AddressPolicy) -> ApiDocument:
     site = Site(request.target, tuple(request.extra_origins))
     if request.spec is not None:
         return await sources.from_inline(request.spec, site)
@@ -61,7 +61,7 @@ async def _load(org: Organization, request: PreviewRequest) -> ApiDocument:
             raise InvalidInputError("spec_url", str(error), code="address_refused") from None
 
     try:
-        async with HttpClient(address_policy(org), tls) as client:
+        async with HttpClient(policy, tls) as client:
             return await asyncio.wait_for(
                 sources.from_url(first_url, site, fetch), _FETCHING_SECONDS
             )

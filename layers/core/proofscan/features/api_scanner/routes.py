@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from proofscan.features.api_scanner.models import ApiScanRequest, Preview, PreviewRequest
 from proofscan.features.identity.access import requires
 from proofscan.features.identity.caller import Caller, KeyScope
+from proofscan.features.identity.organizations import address_policy
 from proofscan.features.identity.plans import Feature
 from proofscan.features.scans.idempotency import IdempotencyKey, idempotent
 from proofscan.features.scans.models import Launch, Source, StartedScan
@@ -33,4 +34,4 @@ def preview_document(caller: ApiScanRunner, request: PreviewRequest) -> Preview:
     # The parsers and the HTTP client would slow every cold start of the API.
     from proofscan.features.api_scanner.preview import preview
 
-    return preview(caller.org, request)
+    return preview(request, address_policy(caller.org))
