@@ -4,6 +4,9 @@ import json
 import pytest
 from aiohttp import web
 
+from proofscan.engine.answer import Answer
+from proofscan.engine.sessions.signs import asks_for_login
+from proofscan.net.messages import Request, Response
 from tests.engine.sites import (
     LOGIN,
     LOGIN_FORM,
@@ -216,3 +219,36 @@ def test_the_page_after_the_login_is_crawled_and_the_login_form_does_not_end_the
     result = scan(handler, XSS, auth=LOGIN)
     assert (confirmed(result), site.logins) == ({FLAW}, 1)
     assert route(result, "/login", "POST").status == "tested"
+
+
+@pytest.mark.parametrize("options", [{}, {"logged_in_url": "{origin}/area/cat"}])
+def test_a_token_goes_under_the_scheme_that_the_target_asks_for(options):
+    site = guarded(lambda request: request.headers.get("Authorization") == f"Token {TOKEN}")
+
+    async def handler(request):
+        response = await site(request)
+        response.headers["WWW-Authenticate"] = "Token"
+        return response
+
+    result = scan(handler, XSS, auth={"token": TOKEN}, **options)
+    assert (result.incomplete_reason, confirmed(result)) == (None, {FLAW})
+
+
+@pytest.mark.parametrize(
+    ("location", "is_login"),
+    [
+        ("/accounts/login/?next=/a", True),
+        ("/wp-login.php", True),
+        ("/users/sign_in", True),
+        ("/index.php?do=login", True),
+        ("/enter", True),
+        ("/admin/auth/user/", False),
+        ("/login-history", False),
+        ("/a?next=/login", False),
+    ],
+)
+def test_which_redirects_lead_to_a_login(location, is_login):
+    answer = Answer(
+        Request("GET", "http://app.invalid/"), Response(302, (("Location", location),), b"", 0)
+    )
+    assert asks_for_login(answer, "http://app.invalid/enter") is is_login

@@ -1,8 +1,11 @@
 import asyncio
 import gzip
 import ssl
+import threading
 import time
 import zlib
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import unquote
 
 import brotli
 import pytest
@@ -238,3 +241,28 @@ def test_a_spec_whose_operations_the_shell_answers_is_incomplete():
             shell, XSS, spec={"openapi": "3.0.0", "servers": [{"url": api}], "paths": paths}
         )
     assert (api in result.incomplete_reason, log) == (True, [])
+
+
+def test_a_server_with_one_thread_is_not_starved_by_a_kept_connection():
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            body = (
+                links("/a", "/b", "/search?q=1") + unquote(self.path.partition("?q=")[2])
+            ).encode()
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        result = scan(f"http://127.0.0.1:{server.server_port}", XSS)
+        server.shutdown()
+    assert (result.incomplete_reason, confirmed(result)) == (None, {FLAW})
+    assert {each.status for each in result.coverage.routes} == {"tested"}

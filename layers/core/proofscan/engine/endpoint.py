@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from proofscan.net.messages import HeaderPairs
 
@@ -25,14 +25,14 @@ class Endpoint(BaseModel, frozen=True):
     # Parameters and headers whose very name is what a visitor typed.
     typed_names: tuple[str, ...] = ()
     # Parameters that are not to be probed, each with the reason.
-    fixed: dict[str, str] = {}
+    fixed: dict[str, str] = Field(default_factory=dict)
     # Random texts in it that the target accepts only once; each send swaps them for new ones.
     unique: tuple[str, ...] = ()
     # Why it is never sent, if it is not.
     skip: str | None = None
     # It takes a password, so it could replace the scan's own session.
     signs_in: bool = False
-    extra: dict[str, JsonValue] = {}
+    extra: dict[str, JsonValue] = Field(default_factory=dict)
 
     @property
     def media_type(self) -> str:

@@ -1,18 +1,20 @@
 """Random values that a probe can recognise when they come back."""
 
+import random
 import re
-import secrets
 import string
 
 _PREFIX = "qz"
 _ALPHABET = string.ascii_lowercase + string.digits
-_MARKER = re.compile(rf"(?=({_PREFIX}[a-z][a-z0-9]{{7}}))", re.I)
+_MARKER = re.compile(rf"{_PREFIX}(?=([a-z][a-z0-9]{{7}}))")
+# Markers need only be new. One generator per process spares a system call for each character.
+_generator = random.Random()
 
 
 def new_marker() -> str:
-    tail = "".join(secrets.choice(_ALPHABET) for _ in range(7))
-    return _PREFIX + secrets.choice(string.ascii_lowercase) + tail
+    tail = "".join(_generator.choices(_ALPHABET, k=7))
+    return _PREFIX + _generator.choice(string.ascii_lowercase) + tail
 
 
 def markers_in(text: str) -> set[str]:
-    return {marker.lower() for marker in _MARKER.findall(text)}
+    return {_PREFIX + tail for tail in _MARKER.findall(text.lower())}

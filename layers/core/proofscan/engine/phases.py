@@ -7,8 +7,14 @@ from proofscan.engine.api_discovery import ApiDiscovery
 from proofscan.engine.check import Kind
 from proofscan.engine.crawl.crawler import Crawler
 from proofscan.engine.crawl.limits import LIMITS
-from proofscan.engine.crawl.reach import judge_reach, make_contact, require_unchanged
+from proofscan.engine.crawl.reach import (
+    judge_reach,
+    make_contact,
+    require_unchanged,
+    study_connections,
+)
 from proofscan.engine.crawl.routes import settle_routes
+from proofscan.engine.crawl.wildcards import find_wildcards
 from proofscan.engine.discovery.routes import route_of
 from proofscan.engine.endpoint import Endpoint
 from proofscan.engine.errors import ScanHaltedError
@@ -30,6 +36,7 @@ async def _authenticate(run: Run) -> None:
     await run.step("contact", partial(make_contact, run))
     for user in (User.FIRST, User.SECOND):
         await run.step(f"log in {user}", partial(_log_in, run, user))
+    await run.step("connections", partial(study_connections, run))
     if not run.rested:
         run.report("login", "done" if run.request.auth else "skipped")
 
@@ -60,6 +67,8 @@ async def _discover(run: Run) -> None:
         if run.state.frontier.documents:
             await run.step("import crawled", partial(_import_api, run))
         await run.step("settle", partial(_settle, run))
+        if run.checks(Kind.PARAMETER):
+            await run.step("wildcards", partial(find_wildcards, run))
     if seed:
         await run.step("narrow", partial(narrow_to, run, seed))
 

@@ -1,6 +1,7 @@
 """What a check is given: its subject, and the means to ask the target about it."""
 
 import asyncio
+import secrets
 import time
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -65,7 +66,7 @@ class SiteProbe:
     def endpoints(self) -> Sequence[Endpoint]:
         self.trace.needed_discovery = True
         routes = self._run.state.routes.values()
-        return [route.endpoint for route in routes if route.sendable]
+        return [route.endpoint for route in routes if route.sendable and not route.is_error_page]
 
     @property
     def login_answers(self) -> Sequence[Answer]:
@@ -126,7 +127,7 @@ class SiteProbe:
         callbacks = self._run.environment.callbacks
         if callbacks is None:
             raise Skip("needs a callback URL, which only the service has")
-        token = new_marker() + new_marker()
+        token = secrets.token_hex(10)
         return Callback(callbacks.url_for(token), token)
 
     async def was_called(self, token: str, wait: float = 0) -> bool:

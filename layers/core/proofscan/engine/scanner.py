@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 
 from proofscan.engine.catalog import chosen_checks
 from proofscan.engine.chains import build_chains
@@ -27,6 +28,8 @@ from proofscan.net.tls import TlsOptions
 _TICK_SECONDS = 0.05
 # After a stop, work under way gets this long to finish before it is dropped.
 _GRACE_SECONDS = 1.5
+# Simple servers let only five connections wait, and drop the rest.
+_SHORT_QUEUE = 4
 
 
 class Scanner:
@@ -55,7 +58,14 @@ class Scanner:
         if phase is None:
             return
         tls = TlsOptions(request.verify_tls, request.ca_certificate)
-        async with HttpClient(environment.policy, tls, environment.concurrency) as client:
+        keep_alive = not self.state.one_connection_at_a_time
+        if not keep_alive:
+            environment = replace(
+                environment, concurrency=min(environment.concurrency, _SHORT_QUEUE)
+            )
+        async with HttpClient(
+            environment.policy, tls, environment.concurrency, keep_alive=keep_alive
+        ) as client:
             sender = Sender(request, environment, self.state, client)
             run = Run(request, environment, self.state, phase, self._checks, sender, should_stop)
             supervisor = asyncio.create_task(self._supervise(run))

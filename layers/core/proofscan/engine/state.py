@@ -43,10 +43,13 @@ class Subject(BaseModel):
 
 class Route(BaseModel):
     endpoint: Endpoint
-    # The status and the page structure of its answer during discovery.
+    # The status, page structure and checksum of its answer during discovery.
     answered: int | None = None
     signature: str = ""
+    checksum: int = 0
     answered_2xx: bool = False
+    # It stands for every path that does not exist, so 404 is its normal answer.
+    is_error_page: bool = False
     # Request headers that its answers say they depend on.
     varies: list[str] = []
     # Set when it is not probed, or answers in a way that proves nothing clean.
@@ -135,6 +138,7 @@ class ScanState(BaseModel):
     # The start URL, on the twin origin if one was adopted, and its status for a stranger.
     start_url: str | None = None
     start_status: int | None = None
+    one_connection_at_a_time: bool = False
     sessions: dict[User, SessionState] = {}
     frontier: Frontier = Frontier()
     routes: dict[str, Route] = {}

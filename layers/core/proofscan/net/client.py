@@ -29,6 +29,7 @@ RESPONSE_SECONDS = 15.0
 RESPONSE_BYTES = 2 * 1024 * 1024
 _HEADER_BYTES = 64 * 1024
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_BREAKS_THE_LINE = re.compile(r"[\x00-\x20\x7f]")
 _FRAMING = frozenset({"content-length", "transfer-encoding"})
 
 
@@ -59,14 +60,21 @@ class HttpClient:
     """Create it inside the event loop that uses it, with `async with`."""
 
     def __init__(
-        self, policy: AddressPolicy, tls: TlsOptions | None = None, connections: int = 64
+        self,
+        policy: AddressPolicy,
+        tls: TlsOptions | None = None,
+        connections: int = 64,
+        *,
+        keep_alive: bool = True,
     ) -> None:
         self._policy = policy
         self._tls = tls or TlsOptions()
+        self._origins: dict[str, Origin] = {}
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
                 resolver=_VettingResolver(policy),
                 limit=connections,
+                force_close=not keep_alive,
                 socket_factory=lambda info: policy.connector(info[4][0], int(info[4][1])),
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -107,14 +115,22 @@ class HttpClient:
         )
         return Response(answer.status, headers, body, time.monotonic() - started, cut)
 
-    async def _start(self, request: Request, deadline: float) -> aiohttp.ClientResponse:
+    async def _vetted_origin(self, url: str) -> Origin:
+        """Names are vetted when they are resolved; aiohttp asks no resolver about a literal."""
+        authority = "/".join(url.split("/", 3)[:3])
+        if origin := self._origins.get(authority):
+            return origin
         try:
-            origin = origin_of(request.url)
+            origin = origin_of(url)
         except ValueError as error:
             raise errors.AddressRefusedError(f"the URL {error}") from None
-        # aiohttp asks no resolver about a literal.
         if parse_address(origin.host):
             await self._policy.vet(origin.host, origin.port)
+        self._origins[authority] = origin
+        return origin
+
+    async def _start(self, request: Request, deadline: float) -> aiohttp.ClientResponse:
+        origin = await self._vetted_origin(request.url)
         if not _is_one_request(request):
             raise errors.UnsendableError(f"a request to {origin} is not valid HTTP")
         parts = urlsplit(request.url)
@@ -134,10 +150,11 @@ class HttpClient:
 
 
 def _is_one_request(request: Request) -> bool:
-    """aiohttp refuses line breaks, but not the other ways to change a request's framing."""
+    """aiohttp refuses line breaks in headers, but not the other ways to change the framing."""
     names = [name for name, _ in request.headers]
     well_named = all(map(_TOKEN.fullmatch, [request.method, *names]))
-    return well_named and " " not in request.url and _FRAMING.isdisjoint(map(str.lower, names))
+    well_written = not _BREAKS_THE_LINE.search(request.url)
+    return well_named and well_written and _FRAMING.isdisjoint(map(str.lower, names))
 
 
 def _explain(error: Exception, origin: Origin) -> errors.NetError:

@@ -14,6 +14,7 @@ from proofscan.engine.crawl.frontier import Visit
 from proofscan.engine.crawl.limits import LIMITS
 from proofscan.engine.crawl.reading import Reading, is_wall, look_of, read, reads_as_asset
 from proofscan.engine.crawl.routes import keep, list_skipped
+from proofscan.engine.crawl.wildcards import absent_name
 from proofscan.engine.discovery.extract import well_known_urls
 from proofscan.engine.discovery.routes import repeats_itself
 from proofscan.engine.discovery.shapes import Discovered, Link, Purpose
@@ -21,9 +22,9 @@ from proofscan.engine.discovery.tokens import is_csrf_name
 from proofscan.engine.discovery.values import fill
 from proofscan.engine.endpoint import Endpoint
 from proofscan.engine.errors import NotSentError, UnansweredError
-from proofscan.engine.markers import new_marker
 from proofscan.engine.mutation import without
 from proofscan.engine.running.run import Run
+from proofscan.engine.state import Route
 from proofscan.engine.traffic.browser import Options
 from proofscan.engine.traffic.scope import OUT_OF_SCOPE
 from proofscan.engine.users import User
@@ -97,12 +98,17 @@ class Crawler:
         frontier.cut_short = True
 
     async def _study_missing_page(self) -> None:
-        url = self._run.scope.base_url(self._run.scope.origin) + f"x{int(new_marker(), 36)}"
+        base, name = self._run.scope.base_url(self._run.scope.origin), absent_name()
+        endpoint = Endpoint(url=base + name, route=urlsplit(base).path + "{path}")
         try:
-            endpoint = Endpoint(url=url, route=urlsplit(url).path)
             answer = await self._run.sender.send(endpoint, User.FIRST, Options())
         except (NotSentError, UnansweredError):
             return
+        if answer.is_html and name in answer.text and not answer.location:
+            # The "not found" page repeats the path, which makes the path an input.
+            self._run.state.routes["not found"] = Route(
+                endpoint=endpoint, answered=answer.status, is_error_page=True, screened=False
+            )
         self._frontier.missing = look_of(answer)
         self._frontier.missing_leads_to = answer.location and answer.location.partition("?")[0]
         self._frontier.missing_is_wall = is_wall(answer, self._session.login_url)
@@ -213,7 +219,9 @@ class Crawler:
     def _offer(self, endpoint: Endpoint, like: Link) -> None:
         frontier, run = self._frontier, self._run
         bare = without(endpoint, endpoint.token_fields) if endpoint.token_fields else endpoint
-        identity = digest(bare.method, bare.url, bare.body, bare.headers, bare.cookies)
+        extras = (bare.body, bare.headers, bare.cookies)
+        is_link = bare.method == "GET" and not any(extras)
+        identity = bare.url if is_link else digest(bare.method, bare.url, *extras)
         if identity in frontier.seen:
             return
         objection = run.sender.objection(endpoint)

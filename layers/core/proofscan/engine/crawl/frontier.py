@@ -6,7 +6,6 @@ from proofscan.engine.crawl.endpoints import facets_of, family_of, route_key
 from proofscan.engine.crawl.limits import CrawlLimits
 from proofscan.engine.discovery.shapes import Purpose
 from proofscan.engine.endpoint import SAFE_METHODS, Endpoint
-from proofscan.model.ids import digest
 
 # Submitting one form with other ids only makes more records.
 _SUBMISSIONS = 3
@@ -25,7 +24,7 @@ class Visit(BaseModel):
 
 class Frontier(BaseModel):
     queues: dict[str, list[Visit]] = {}
-    # Digests of the requests that were ever queued, and of each family's page structures.
+    # The links that were ever met, and digests of other requests and of page structures.
     seen: set[str] = set()
     # Visits in a row that showed nothing new, by family and by route.
     barren: dict[str, int] = {}
@@ -55,7 +54,7 @@ class Frontier(BaseModel):
 
     def has_met(self, url: str) -> bool:
         """Whether a plain link to it was seen."""
-        return digest("GET", url, None, (), ()) in self.seen
+        return url in self.seen
 
     def add(self, endpoint: Endpoint, purpose: Purpose, *, guessed: bool) -> None:
         (family, named), key = family_of(endpoint), route_key(endpoint)

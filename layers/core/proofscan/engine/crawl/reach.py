@@ -1,5 +1,7 @@
 """Whether the scan got to the application at all: at first contact, and after discovery."""
 
+import asyncio
+from functools import partial
 from urllib.parse import urlsplit
 
 from proofscan.engine.answer import Answer
@@ -11,6 +13,7 @@ from proofscan.engine.traffic.scope import is_twin, origin_text, rebased
 from proofscan.engine.users import Credentials, User
 
 _MOST_ADOPTIONS = 3
+_STARVED_SECONDS = 1.0
 _SHUT = (401, 403, 406, 429, 451)
 
 
@@ -33,6 +36,27 @@ async def make_contact(run: Run) -> None:
         run.state.note(f"The start URL redirects to {twin}, which was scanned in its place.")
     run.sender.wire.in_contact = True
     run.state.start_url, run.state.start_status = url, answer.status
+
+
+async def study_connections(run: Run) -> None:
+    """A server with one thread serves nobody else while one connection is kept open.
+
+    It shows as one of two requests waiting while later ones, on the other connection, are served.
+    """
+    if run.environment.concurrency == 1:
+        return
+    ask = partial(_as_stranger, run, run.scope.start_url)
+    pair = [asyncio.create_task(ask()) for _ in range(2)]
+    try:
+        [first, *_], waiting = await asyncio.wait(pair, return_when=asyncio.FIRST_COMPLETED)
+        patience = _STARVED_SECONDS + 2 * first.result().elapsed
+        if waiting and not (await asyncio.wait(waiting, timeout=patience))[0]:
+            await ask()
+            run.state.one_connection_at_a_time = not any(task.done() for task in waiting)
+    finally:
+        for task in pair:
+            task.cancel()
+        await asyncio.gather(*pair, return_exceptions=True)
 
 
 async def require_unchanged(run: Run) -> None:

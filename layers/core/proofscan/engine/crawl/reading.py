@@ -1,6 +1,7 @@
 """Fetches one address and keeps what the crawl needs of it, so that no body is held."""
 
 import re
+import zlib
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -21,12 +22,25 @@ from proofscan.engine.users import Credentials, User
 from proofscan.model.ids import digest
 
 _OPENAPI = re.compile(rb"""(?:^|[{,])\s*["']?(?:openapi|swagger)["']?\s*:\s*["']?[23]\.""", re.M)
-_CHALLENGE = re.compile(
-    rb"captcha|checking your browser|just a moment\.\.|attention required|are (?:a )?human"
-    rb"|access (?:denied|restricted|code)|(?:authentication|authorization) required"
-    rb"|(?:deployment|password|ddos|bot)[ -]protect|(?:site|page|preview) is protected",
-    re.I,
+_CHALLENGES = (
+    b"captcha",
+    b"checking your browser",
+    b"just a moment..",
+    b"attention required",
+    b"are human",
+    b"are a human",
+    b"access denied",
+    b"access restricted",
+    b"access code",
+    b"authentication required",
+    b"authorization required",
+    b"deployment protection",
+    b"ddos protection",
+    b"bot protection",
+    b"is protected",
+    b"password protected",
 )
+_LINKS_ON_A_WALL = 3
 _WALL_STATUSES = (401, 403, 407, 451, 511)
 
 
@@ -37,6 +51,7 @@ class Reading:
     found: Discovered = field(default_factory=Discovered)
     # The same for two answers that differ only in what changes by itself.
     look: str = ""
+    checksum: int = 0
     is_wall: bool = False
     is_page: bool = False
     redirect: str | None = None
@@ -53,7 +68,8 @@ def is_wall(answer: Answer, login_url: str | None) -> bool:
     """Whether it turns the reader away: a refusal, a login, or a challenge for browsers."""
     if answer.status in _WALL_STATUSES or asks_for_login(answer, login_url):
         return True
-    return answer.is_html and bool(_CHALLENGE.search(answer.body[:20_000]))
+    text = answer.body[:20_000].lower() if answer.is_html else b""
+    return text.count(b"<a ") <= _LINKS_ON_A_WALL and any(each in text for each in _CHALLENGES)
 
 
 def reads_as_asset(run: Run, url: str) -> bool:
@@ -86,6 +102,7 @@ async def read(run: Run, visit: Visit) -> Reading:
         status=answer.status,
         found=found,
         look=look_of(answer) if visit.guessed else "",
+        checksum=zlib.crc32(answer.body),
         is_wall=is_wall(answer, run.sender.sessions[User.FIRST].login_url),
         is_page=is_page or answer.is_html,
         redirect=answer.location,

@@ -37,6 +37,7 @@ def keep(state: ScanState, visit: Visit, reading: Reading, limits: CrawlLimits) 
         endpoint=endpoint,
         answered=reading.status,
         signature=reading.found.signature,
+        checksum=reading.checksum,
         answered_2xx=200 <= (reading.status or 0) < 300,
         varies=list(reading.varies),
     )
@@ -92,7 +93,7 @@ def _share_out(state: ScanState, limits: CrawlLimits) -> None:
                 route.covered.add(parameter.key)
         if not facets:
             alike[route.signature] += 1
-            route.screened = alike[route.signature] <= limits.screened
+            route.screened &= alike[route.signature] <= limits.screened
 
 
 def _worth(route: Route) -> int:

@@ -1,7 +1,9 @@
 """After all probing: reads the site again for stored markers, then runs what checks deferred."""
 
+import zlib
 from collections import defaultdict
 
+from proofscan.engine.answer import Answer
 from proofscan.engine.check import Kind
 from proofscan.engine.crawl.endpoints import link_endpoint
 from proofscan.engine.discovery.extract import discover
@@ -38,9 +40,18 @@ async def reread(run: Run) -> None:
         rereading.seen = set(rereading.pending)
         rereading.new_pages_left = _NEW_PAGES
     pending = rereading.pending
+    checksums = {
+        route.endpoint.url: route.checksum
+        for route in state.routes.values()
+        if route.endpoint.method == "GET"
+    }
 
     async def visit(page: Endpoint) -> None:
-        await _look_at(run, page, watched, pending)
+        answer = await _load(run, page)
+        if answer and zlib.crc32(answer.body) != checksums.get(page.url):
+            for marker in markers_in(answer.text) & watched:
+                rereading.sightings.setdefault(marker, []).append(page)
+            _queue_new_links(run, page, answer, pending)
         del pending[page.url]
         run.progressed("stored values", len(rereading.seen) - len(pending), len(rereading.seen))
 
@@ -48,16 +59,17 @@ async def reread(run: Run) -> None:
         await run.in_parallel(list(pending.values()), visit)
 
 
-async def _look_at(
-    run: Run, page: Endpoint, watched: set[str], pending: dict[str, Endpoint]
+async def _load(run: Run, page: Endpoint) -> Answer | None:
+    try:
+        return await run.while_logged_in(lambda: run.sender.send(page, User.FIRST, Options()))
+    except (NotSentError, UnansweredError):
+        return None
+
+
+def _queue_new_links(
+    run: Run, page: Endpoint, answer: Answer, pending: dict[str, Endpoint]
 ) -> None:
     rereading = run.state.rereading
-    try:
-        answer = await run.while_logged_in(lambda: run.sender.send(page, User.FIRST, Options()))
-    except (NotSentError, UnansweredError):
-        return
-    for marker in markers_in(answer.text) & watched:
-        rereading.sightings.setdefault(marker, []).append(page)
     # A page that is itself new leads no further, or a calendar would use up the allowance.
     if not answer.is_html or page.extra.get(_NEW) or rereading.new_pages_left <= 0:
         return

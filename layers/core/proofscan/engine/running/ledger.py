@@ -48,7 +48,7 @@ async def run_check(
     for flaw in result.flaws:
         _enter_flaw(run, check, probe, flaw, pages)
     _enter_fingerprints(run, check, probe, clean=live and result.outcome in _FINISHED)
-    tally = run.state.tallies.setdefault(check.info.id, Tally())
+    tally = run.state.tallies[check.info.id] = run.state.tallies.get(check.info.id) or Tally()
     if result.outcome not in _FINISHED:
         tally.unfinished += 1
         tally.reason = tally.reason or result.reason

@@ -132,6 +132,8 @@ async def _judge_baseline(run: Run, route: Route, baseline: Answer) -> None:
 def _judge_status(route: Route, status: int) -> None:
     """Such an endpoint is still probed where it can be, but no clean result counts."""
     reason = f"answered {status}"
+    if route.is_error_page and status == route.answered:
+        return
     if status in (429, *UNAVAILABLE):
         blocked = CoverageStatus.BLOCKED if status == 429 else CoverageStatus.ERRORED
         route.status, route.reason, route.finished = blocked, reason, True

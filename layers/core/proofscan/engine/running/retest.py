@@ -22,6 +22,8 @@ async def narrow_to(run: Run, seed: Seed) -> None:
         return
     endpoint = _current(run, seed, seed.endpoint)
     route = state.routes["retest"] = Route(endpoint=endpoint, only=seed.parameter)
+    if endpoint.route.endswith("{path}") and endpoint.source == "link":
+        route.is_error_page, route.answered = True, 404
     if reason := run.sender.objection(endpoint):
         route.status, route.reason, route.finished = CoverageStatus.SKIPPED, reason, True
         return

@@ -21,6 +21,7 @@ from proofscan.model.credentials import TargetAuth
 from proofscan.model.request import ScanRequest
 
 _SCHEME = re.compile(r"(?:bearer|token|basic|jwt) ", re.I)
+_OTHER_SCHEME = re.compile(r"(?:Token|JWT)\b")
 _LOGIN_ATTEMPTS = 2
 _MOST_ENDERS = 4
 _WITNESS_CANDIDATES = 40
@@ -116,7 +117,7 @@ class Session:
         async with self._renewing:
             losses, careful = state.losses, self.careful
         state.requests_since_login += 1
-        answer = await self._browser.open(endpoint, state, options)
+        answer = await self._send(endpoint, state, options)
         kind = f"{endpoint.method} {endpoint.route} {answer.first.status}"
         refused = may_be_logged_out(answer.first, self.login_url)
         vouched = not refused and state.witness and state.witness.is_echoed_by(answer)
@@ -181,7 +182,7 @@ class Session:
     async def _sign_in(self, auth: TargetAuth, state: SessionState) -> Login:
         if not self.login_url:
             name, value = auth.header_name or "Authorization", auth.header_value
-            state.headers = {name: value or _authorization(auth.token or "")}
+            state.headers = {name: value or self._authorization(auth.token or "")}
             return Login()
         options = Options(follow=True, login_origin=origin_text(self.login_url))
         before: dict[str, str] = {}
@@ -204,7 +205,7 @@ class Session:
             raise ScanHaltedError(f"Login failed ({self._field_name}). {error.advice}") from None
         self.login_answers = login.answers
         if login.token:
-            state.headers = {"Authorization": _authorization(login.token)}
+            state.headers = {"Authorization": self._authorization(login.token)}
             state.secrets.append(login.token)
         for name, value in state.jar.pairs():
             if not is_csrf_name(name) and (before.get(name) != value or looks_like_session(name)):
@@ -249,8 +250,24 @@ class Session:
 
     async def _get(self, url: str, identity: Identity) -> Answer:
         endpoint = Endpoint(url=url, route=urlsplit(url).path)
-        return await self._browser.open(endpoint, identity, Options())
+        return await self._send(endpoint, identity, Options())
 
+    def _authorization(self, token: str) -> str:
+        return token if _SCHEME.match(token) else f"{self.state.scheme} {token}"
 
-def _authorization(token: str) -> str:
-    return token if _SCHEME.match(token) else f"Bearer {token}"
+    async def _send(self, endpoint: Endpoint, identity: Identity, options: Options) -> Answer:
+        """Once in a scan, adopts the word that the target's 401 asks for in place of `Bearer`."""
+        answer = await self._browser.open(endpoint, identity, options)
+        challenge = answer.header("www-authenticate") or "" if answer.status == 401 else ""
+        asked = _OTHER_SCHEME.match(challenge)
+        sent = answer.request.header("authorization") or ""
+        chosen_by_us = (
+            self.auth and not self.auth.header_name and not _SCHEME.match(self.auth.token or "")
+        )
+        if not (asked and chosen_by_us and sent.startswith("Bearer ") and identity is self.state):
+            return answer
+        if self.state.witness and self.state.scheme == "Bearer":
+            return answer
+        self.state.scheme = asked[0]
+        self.state.headers = {"Authorization": self._authorization(sent.removeprefix("Bearer "))}
+        return await self._browser.open(endpoint, identity, options)

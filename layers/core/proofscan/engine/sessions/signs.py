@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from proofscan.engine.answer import Answer
 
-_LOGIN_PATH = re.compile(
-    r"log[-_]?[io]n|sign[-_]?[io]n|\bsso\b|\bo?auth(?:2|n|orize|enticate)?\b|sessions?/new", re.I
-)
+_LOGIN_WORD = r"(?:log[-_]?[io]n|sign[-_]?[io]n|sso|o?auth(?:2|n|orize|enticate)?)"
+_LOGIN_PATH = re.compile(rf"(?:[/_-]{_LOGIN_WORD}(?:\.\w+)?|/sessions?/new)/?(?:;.*)?$", re.I)
+_LOGIN_QUERY = re.compile(r"=(?:log[io]n|sign[-_]?in)(?:&|$)|\bSAMLRequest=|\bresponse_type=", re.I)
 _PASSWORD_INPUT = re.compile(rb"<input\b[^<>]{0,500}?\btype\s*=\s*[\"']?password", re.I)
 _SIGN_OUT = re.compile(rb"(?:log|sign)[-_ ]?(?:out|off)", re.I)
 _WORD = re.compile(r"\w{2,40}")
@@ -27,11 +27,15 @@ def asks_for_login(answer: Answer, login_url: str | None = None) -> bool:
     if answer.status == 401:
         return True
     if location := answer.location:
+        # A site whose start page is its login also sends people there when all is well.
         target, login = urlsplit(location), urlsplit(login_url or "")
-        is_login_url = bool(login_url) and target.path == login.path and login.query in target.query
-        return is_login_url or bool(
-            _LOGIN_PATH.search(f"{target.netloc}{target.path}?{target.query}")
+        is_login_url = (
+            bool(login.path.strip("/") or login.query)
+            and target.path == login.path
+            and login.query in target.query
         )
+        named = _LOGIN_PATH.search(target.path) or _LOGIN_QUERY.search(target.query)
+        return is_login_url or bool(named)
     return has_password_input(answer) and not _SIGN_OUT.search(answer.body)
 
 

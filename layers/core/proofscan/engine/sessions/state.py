@@ -9,6 +9,8 @@ from proofscan.engine.sessions.signs import Witness
 class SessionState(BaseModel):
     jar: CookieJar = CookieJar()
     headers: dict[str, str] = {}
+    # What goes before a bare token, unless the target asks for another word.
+    scheme: str = "Bearer"
     established: bool = False
     # Cookies that logging in set or changed.
     login_cookies: set[str] = set()
