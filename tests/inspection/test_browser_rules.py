@@ -22,6 +22,7 @@ def cookie_faults(result):
         ("PHPSESSID=secure-httponly-1; Path=/", [(614, "PHPSESSID"), (1004, "PHPSESSID")]),
         ("PHPSESSID=a1; path=/;SECURE;httponly", []),
         ("theme=dark; Path=/", [(614, "theme")]),
+        (f"messages={SESSION}; Path=/; Secure", []),
         ("XSRF-TOKEN=a1; Path=/; Secure", []),
         ("PHPSESSID=; Max-Age=0", []),
         ("PHPSESSID=deleted; expires=Thu, 01-Jan-1970 00:00:01 GMT", []),

@@ -12,6 +12,7 @@ from proofscan.engine.probes import SiteProbe
 from proofscan.engine.sessions.cookies import looks_like_session
 
 _SHORTEST_SECRET = 8
+_FLASH_NAME = re.compile("flash|messages?$|notice", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ def cookies_set_by(answer: Answer) -> list[SetCookie]:
 
 
 def holds_session(cookie: SetCookie, probe: SiteProbe) -> bool:
-    """An anti-CSRF token or a preference is no session, even when the login sets it."""
-    if is_csrf_name(cookie.name):
+    """An anti-CSRF token, a message or a preference is no session, even when the login sets it."""
+    if is_csrf_name(cookie.name) or _FLASH_NAME.search(cookie.name):
         return False
     if looks_like_session(cookie.name):
         return True
