@@ -14,7 +14,13 @@ from proofscan.features.auth.models import (
     RefreshRequest,
     Success,
 )
-from proofscan.features.identity.access import OwnSession, access_token_of, refuse_key, user_schemes
+from proofscan.features.identity.access import (
+    ACCESS_COOKIE,
+    OwnSession,
+    access_token_of,
+    refuse_key,
+    user_schemes,
+)
 from proofscan.features.identity.organizations import get_organization
 from proofscan.features.identity.plans import features_of
 from proofscan.features.identity.refusals import failing_closed, not_authenticated
@@ -74,6 +80,13 @@ def current_user(standing: OwnSession) -> CurrentUser:
         has_password=user.has_password,
         sso_linked=user.sso_identity is not None,
     )
+
+
+@router.get("/cookies", include_in_schema=False)
+def cookies_held(request: Request) -> dict[str, bool]:
+    """For the console: it cannot see HttpOnly cookies, and a browser logs each 401 as an error."""
+    held = request.cookies
+    return {"access": ACCESS_COOKIE in held, "refresh": cookies.REFRESH_COOKIE in held}
 
 
 @router.post("/password")

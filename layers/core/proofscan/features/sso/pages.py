@@ -1,4 +1,4 @@
-"""The pages that a browser sees on its way through single sign-on. They load and run nothing."""
+"""The pages that a browser sees on its way through single sign-on. They run no script."""
 
 from html import escape
 
@@ -12,18 +12,26 @@ _PAGE = """<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
+<link rel="icon" href="/static/current/logo.svg">
+<link rel="stylesheet" href="/static/current/console.css">
 {head}<title>{title} - Proofscan</title>
 </head>
-<body>
-<main>
+<body class="door">
+<main class="stack">
 <h1>{title}</h1>
 {body}
 </main>
 </body>
 </html>
 """
-# The page's own address holds the authorization code.
-_HEADERS = {"Referrer-Policy": "no-referrer"}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; font-src 'self'; img-src 'self'; "
+        "frame-ancestors 'none'"
+    ),
+    # The page's own address holds the authorization code.
+    "Referrer-Policy": "no-referrer",
+}
 
 
 def onward_page(path: str) -> HTMLResponse:

@@ -1,0 +1,105 @@
+"""How values read on a page: the templates' filters."""
+
+import json
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any
+
+from markupsafe import Markup
+
+from proofscan.features.scans.models import ScanView, Source
+from proofscan.formats.text import one_line
+from proofscan.formats.wording import counted
+from proofscan.model.clock import now, stamp
+
+_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
+_NAMES = {
+    "api": "API",
+    "api_document": "API document",
+    "api_scanner": "API scan",
+    "api_scans": "API scans",
+    "ci_gate": "CI Gate",
+    "cname_dangling": "Dangling CNAME",
+    "gate": "CI Gate",
+    "gitlab": "GitLab",
+    "junit": "JUnit",
+    "sso": "Single sign-on",
+    **{name: name.upper() for name in ("csv", "dns", "html", "json", "pdf", "sarif")},
+}
+
+
+def as_text(value: object) -> object:
+    """Applied to everything that a template prints, before it is escaped."""
+    if isinstance(value, Markup):
+        return value
+    return "" if value is None else one_line(str(value))
+
+
+def label(word: str) -> str:
+    return _NAMES.get(word) or word.replace("_", " ").replace(".", " ").capitalize()
+
+
+def span(seconds: float) -> str:
+    """In its largest unit, rounded down."""
+    unit, size = next((each for each in _UNITS if seconds >= each[1]), _UNITS[-1])
+    return counted(int(seconds // size), unit)
+
+
+def interval(minutes: int) -> str:
+    """In the largest unit that states it exactly."""
+    unit, size = next(each for each in _UNITS if minutes * 60 % each[1] == 0)
+    return counted(minutes * 60 // size, unit).removeprefix("1 ")
+
+
+def relative(moment: datetime) -> str:
+    seconds = (moment - now()).total_seconds()
+    if abs(seconds) < 60:
+        return "just now" if seconds <= 0 else "within a minute"
+    return f"in {span(seconds + 59)}" if seconds > 0 else f"{span(-seconds)} ago"
+
+
+def who(actor: str) -> str:
+    kind, _, name = actor.partition(":")
+    return name if kind == "user" else f"{kind} {name}".strip()
+
+
+def started_by(scan: ScanView) -> str:
+    by_hand = scan.source in (Source.API, Source.INTERACTIVE) and not scan.key_id
+    return "Manual" if by_hand else label(scan.source)
+
+
+def risk_band(score: int) -> str:
+    floors = (("critical", 80), ("high", 50), ("medium", 20), ("low", 1), ("info", 0))
+    return next(band for band, floor in floors if score >= floor)
+
+
+def attributes(given: Mapping[str, object]) -> Markup:
+    """`data_type="int", required=True` as HTML. The names are the templates' own."""
+    return Markup().join(
+        Markup(' {}="{}"').format(name.replace("_", "-"), "" if value is True else value)
+        for name, value in given.items()
+        if value is not None and value is not False
+    )
+
+
+def indented_json(value: object) -> str:
+    parsed = json.loads(value) if isinstance(value, str) else value
+    return json.dumps(parsed, indent=2, ensure_ascii=False)
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    each.__name__: each
+    for each in (
+        attributes,
+        counted,
+        indented_json,
+        interval,
+        label,
+        relative,
+        risk_band,
+        span,
+        stamp,
+        started_by,
+        who,
+    )
+}

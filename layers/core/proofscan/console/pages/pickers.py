@@ -1,0 +1,32 @@
+"""What the pages offer to choose from."""
+
+from proofscan.console.visit import LONGEST_LIST
+from proofscan.features.findings.tallies import project_tallies
+from proofscan.features.scans.store import list_scans
+from proofscan.formats.wording import moment
+from proofscan.model.vocabulary import ScanStatus
+
+_RECENT_SCANS = 50
+
+
+def project_names(org_id: int) -> list[str]:
+    """Those with a finding, and those that were scanned lately."""
+    recent = {scan.project for scan in list_scans(org_id, limit=_RECENT_SCANS).items}
+    return sorted(recent | {tally.project for tally in project_tallies(org_id)})
+
+
+def ended_scans(org_id: int) -> dict[str, str]:
+    """A name for each, by id, the newest first."""
+    return {
+        scan.scan_id: f"{scan.project} · {moment(scan.created_at)} · "
+        + (scan.verdict if scan.status is ScanStatus.COMPLETED else scan.status)
+        for scan in list_scans(org_id, limit=LONGEST_LIST).items
+        if scan.status.final and not scan.retest
+    }
+
+
+def check_titles() -> dict[str, str]:
+    # The catalog imports the engine, which most pages can do without.
+    from proofscan.engine.catalog import check_infos
+
+    return {check.id: check.title for check in sorted(check_infos(), key=lambda each: each.title)}

@@ -1,0 +1,93 @@
+"""Scans and playbooks."""
+
+from fastapi import Response
+
+from proofscan.console.pages.pickers import project_names
+from proofscan.console.visit import LONGEST_LIST, PAGE_SIZE, Admitted, page_router
+from proofscan.features.playbooks.models import PlaybookView
+from proofscan.features.playbooks.store import get_playbook, list_playbooks, list_runs
+from proofscan.features.scans.models import Source
+from proofscan.features.scans.quota import usage
+from proofscan.features.scans.reports import report_of
+from proofscan.features.scans.store import ScanFilter, get_scan, list_scans
+from proofscan.features.targets.store import list_targets
+from proofscan.model.vocabulary import Role
+
+# Lambda's answers end at 6 MB; the exports have the rest.
+_MOST_ROWS = 500
+
+router = page_router("/scans")
+
+
+def _verified_origins(org_id: int) -> list[str]:
+    return [each.origin for each in list_targets(org_id, LONGEST_LIST).items if each.method]
+
+
+@router.get("")
+def scans(visit: Admitted) -> Response:
+    return visit.page(
+        "scans/list.html",
+        scans=list_scans(visit.org_id, visit.asked(ScanFilter), PAGE_SIZE, visit.cursor),
+        projects=project_names(visit.org_id),
+        origins=_verified_origins(visit.org_id),
+        sources=list(Source),
+        quota=usage(visit.caller.org),
+    )
+
+
+@router.get("/new")
+def new_scan(visit: Admitted) -> Response:
+    visit.require(Role.MEMBER)
+    return visit.page(
+        "scans/new.html",
+        given=PlaybookView(id="", name="", target=visit.query.get("target")),
+        origins=_verified_origins(visit.org_id),
+        quota=usage(visit.caller.org),
+    )
+
+
+@router.get("/playbooks")
+def playbooks(visit: Admitted) -> Response:
+    listed = list_playbooks(visit.org_id, PAGE_SIZE, visit.cursor)
+    return visit.page("scans/playbooks.html", playbooks=listed)
+
+
+@router.get("/playbooks/new")
+def new_playbook(visit: Admitted) -> Response:
+    visit.require(Role.MEMBER)
+    return visit.page(
+        "scans/playbook.html",
+        given=PlaybookView(id="", name=""),
+        origins=_verified_origins(visit.org_id),
+        runs=[],
+    )
+
+
+@router.get("/playbooks/{playbook_id}")
+def playbook(visit: Admitted, playbook_id: str) -> Response:
+    return visit.page(
+        "scans/playbook.html",
+        given=get_playbook(visit.org_id, playbook_id),
+        origins=_verified_origins(visit.org_id),
+        runs=list_runs(visit.org_id, playbook_id, limit=20).items,
+    )
+
+
+@router.get("/{scan_id}")
+def scan_page(visit: Admitted, scan_id: str) -> Response:
+    scan = get_scan(visit.org_id, scan_id)
+    if not scan.status.final:
+        return visit.page("scans/live.html", scan=scan)
+    up_to_it = ScanFilter(project=scan.project, until=scan.created_at)
+    earlier = (
+        each
+        for each in list_scans(visit.org_id, up_to_it, limit=10).items
+        if each.scan_id != scan_id and each.status.final and not each.retest
+    )
+    return visit.page(
+        "scans/ended.html",
+        scan=scan,
+        report=report_of(scan),
+        previous=None if scan.retest else next(earlier, None),
+        most_rows=_MOST_ROWS,
+    )

@@ -1,0 +1,113 @@
+"""The CI Gate, rules and webhooks."""
+
+from fastapi import Response
+from pydantic import BaseModel
+
+from proofscan.aws.parameters import public_url
+from proofscan.console import rule_wording
+from proofscan.console.pages.pickers import check_titles, ended_scans
+from proofscan.console.snippets import gate_snippets
+from proofscan.console.visit import LONGEST_LIST, PAGE_SIZE, Admitted, Visit, page_router
+from proofscan.features.asm.store import list_monitors
+from proofscan.features.gate.defaults import get_defaults
+from proofscan.features.outbox.events import ChangeKind
+from proofscan.features.playbooks.store import list_playbooks
+from proofscan.features.scans.models import Source
+from proofscan.features.scans.store import ScanFilter, list_scans
+from proofscan.features.targets.store import list_targets
+from proofscan.features.triggers import rules, webhooks
+from proofscan.features.triggers.deliveries import DeliveryStatus, list_deliveries
+from proofscan.features.triggers.firings import list_firings
+from proofscan.features.triggers.payloads import WebhookEvent
+from proofscan.features.triggers.rule_shapes import Trigger
+from proofscan.model.vocabulary import Role
+
+router = page_router("/triggers")
+
+
+class DeliveryFilter(BaseModel):
+    status: DeliveryStatus | None = None
+
+
+def _webhooks(visit: Visit) -> list[webhooks.Webhook]:
+    return webhooks.list_webhooks(visit.org_id, LONGEST_LIST, to_admin=visit.may(Role.ADMIN)).items
+
+
+def _receivers(visit: Visit) -> dict[str, dict[str, str]]:
+    """The names of what a rule can act on, by the type of action and then by id."""
+    playbooks = list_playbooks(visit.org_id, LONGEST_LIST).items
+    names = {"webhook": {}, "slack": {}, "playbook": {each.id: each.name for each in playbooks}}
+    for each in _webhooks(visit):
+        kind = "slack" if each.format is webhooks.WebhookFormat.SLACK else "webhook"
+        names[kind][each.id] = each.description or each.url
+    return names
+
+
+def _rule_builder(visit: Visit, rule: rules.StoredRule | None) -> Response:
+    monitor_runs = {
+        each.last_run.id: f"Last run of the monitor of {each.target}"
+        for each in list_monitors(visit.org_id, LONGEST_LIST).items
+        if each.last_run and not each.running
+    }
+    return visit.page(
+        "triggers/rule.html",
+        rule=rule,
+        saved=rule.shown().model_dump_json() if rule else None,
+        firings=list_firings(rule, PAGE_SIZE, visit.cursor) if rule else None,
+        receivers=_receivers(visit),
+        past=ended_scans(visit.org_id) | monitor_runs,
+        triggers=list(Trigger),
+        tests=rule_wording.TESTS,
+        checks=check_titles(),
+        change_kinds=list(ChangeKind),
+    )
+
+
+@router.get("")
+def gate(visit: Admitted) -> Response:
+    recent = list_scans(visit.org_id, ScanFilter(source=Source.GATE), limit=8).items
+    owned = (each.origin for each in list_targets(visit.org_id).items if each.method)
+    return visit.page(
+        "triggers/gate.html",
+        defaults=get_defaults(visit.org_id),
+        recent=recent,
+        snippets=gate_snippets(public_url(), next(owned, "https://staging.example.com")),
+    )
+
+
+@router.get("/rules")
+def rule_list(visit: Admitted) -> Response:
+    return visit.page(
+        "triggers/rules.html",
+        rules=rules.all_rules(visit.org_id),
+        receivers=_receivers(visit),
+        in_words=rule_wording.in_words,
+    )
+
+
+@router.get("/rules/new")
+def new_rule(visit: Admitted) -> Response:
+    return _rule_builder(visit, None)
+
+
+@router.get("/rules/{rule_id}")
+def rule_page(visit: Admitted, rule_id: str) -> Response:
+    return _rule_builder(visit, rules.get_rule(visit.org_id, rule_id))
+
+
+@router.get("/webhooks")
+def webhook_list(visit: Admitted) -> Response:
+    listed = _webhooks(visit)
+    return visit.page("triggers/webhooks.html", webhooks=listed, events=list(WebhookEvent))
+
+
+@router.get("/webhooks/{webhook_id}")
+def webhook_page(visit: Admitted, webhook_id: str) -> Response:
+    stored = webhooks.get_webhook(visit.org_id, webhook_id)
+    status = visit.asked(DeliveryFilter).status
+    return visit.page(
+        "triggers/webhook.html",
+        webhook=stored.shown(to_admin=visit.may(Role.ADMIN)),
+        deliveries=list_deliveries(stored, status, limit=PAGE_SIZE // 2, cursor=visit.cursor),
+        events=list(WebhookEvent),
+    )

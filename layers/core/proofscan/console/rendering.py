@@ -1,0 +1,51 @@
+"""Templates, and the policy that every page is sent with."""
+
+from functools import cache
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from proofscan.console import assets, display, places
+from proofscan.features.auth.passwords import SHORTEST_PASSWORD
+from proofscan.features.identity.plans import lowest_plan
+from proofscan.formats import wording
+from proofscan.formats.html_page import highlighted
+from proofscan.formats.kinds import ReportFormat
+from proofscan.model import vocabulary
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
+    html = _environment().get_template(template).render(context)
+    return HTMLResponse(html, status, {"Content-Security-Policy": POLICY})
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("proofscan.console"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=display.as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= display.FILTERS | {"highlighted": highlighted}
+    environment.globals |= {
+        "asset": assets.url_of,
+        "lowest_plan": lowest_plan,
+        "report_formats": list(ReportFormat),
+        "sections": places.SECTIONS,
+        "shortest_password": SHORTEST_PASSWORD,
+        "vocabulary": vocabulary,
+        "wording": wording,
+    }
+    # In this order: each set of macros may use those before it.
+    for name in ("ui", "form", "draw", "lists"):
+        environment.globals[name] = environment.get_template(f"parts/{name}.html").module
+    return environment

@@ -1,0 +1,60 @@
+// Calls to the API, and keeping the session alive across tabs.
+
+const OFFLINE = "The service did not answer. Check your connection and try again.";
+
+export class Refusal extends Error {
+  constructor({ detail, code, errors }) {
+    super(detail);
+    this.code = code;
+    this.fields = (errors ?? []).map((error) => error.field);
+  }
+}
+
+async function send(method, path, body) {
+  const content = body === undefined ? {} : {
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
+  try {
+    return await fetch(`/api/v1${path}`, { method, ...content });
+  } catch {
+    throw new Refusal({ detail: OFFLINE });
+  }
+}
+
+async function answerOf(response) {
+  const answer = await response.json().catch(() => ({}));
+  if (response.ok) return answer;
+  throw new Refusal({ detail: `The service answered ${response.status}. Try again.`, ...answer });
+}
+
+// True if there is a session, false if there is none; an outage throws.
+// A refresh token works once, and spending it twice ends the session. So tabs take turns, and
+// each first looks whether the one before it has already renewed the cookies.
+export function resumeSession() {
+  return navigator.locks.request("proofscan-session", async () => {
+    const held = await answerOf(await send("GET", "/auth/cookies"));
+    const attempts = [["access", "GET", "/auth/me"], ["refresh", "POST", "/auth/refresh"]];
+    for (const [cookie, method, path] of attempts) {
+      const response = held[cookie] && await send(method, path);
+      if (response && response.status !== 401) return Boolean(await answerOf(response));
+    }
+    return false;
+  });
+}
+
+export async function requireSession() {
+  if (await resumeSession()) return;
+  // Leaving for the login page here would lose whatever has been typed.
+  throw new Refusal({
+    detail: "Your session has ended. Log in from another tab, then try again.",
+    code: "logged_out",
+  });
+}
+
+export async function call(method, path, body) {
+  const response = await send(method, path, body);
+  if (response.status !== 401 || path === "/auth/login") return answerOf(response);
+  await requireSession();
+  return answerOf(await send(method, path, body));
+}

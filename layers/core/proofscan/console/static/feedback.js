@@ -1,0 +1,69 @@
+// What a person is told: toasts, refusals, and text set into templates.
+
+const KEPT_TOAST = "proofscan-toast";
+const UNSEEN = /[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029\ufeff]/gu;
+let toastTimer;
+
+export function toast(message, tone = "good") {
+  const element = document.getElementById("toast");
+  element.className = `toast ${tone}`;
+  element.textContent = message;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => element.replaceChildren(), tone === "good" ? 5000 : 15000);
+}
+
+export const toastOnNextPage = (message) => sessionStorage.setItem(KEPT_TOAST, message);
+
+export function showKeptToast() {
+  const message = sessionStorage.getItem(KEPT_TOAST);
+  sessionStorage.removeItem(KEPT_TOAST);
+  if (message) toast(message);
+}
+
+export function clearRefusal(form) {
+  for (const place of form.querySelectorAll(".problem")) place.replaceChildren();
+  for (const control of form.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
+}
+
+export function showRefusal(form, refusal) {
+  // A section inside the form may have a place of its own; the form's comes last.
+  const place = [...form?.querySelectorAll(".problem") ?? []].at(-1);
+  if (!place) return toast(refusal.message, "bad");
+  place.textContent = refusal.message;
+  const blamed = [...form.querySelectorAll("[name]:enabled")].filter(({ name }) =>
+    refusal.fields?.some((field) => `${field}.`.startsWith(`${name}.`) || name.startsWith(`${field}.`)));
+  for (const control of blamed) {
+    control.ariaInvalid = "true";
+    control.closest("details")?.setAttribute("open", "");
+  }
+  blamed[0]?.focus({ preventScroll: true });
+  return place.scrollIntoView({ block: "nearest" });
+}
+
+// Runs the work of a button once at a time, and shows that it is under way or why it failed.
+export async function working(button, form, work) {
+  if (button.ariaBusy) return;
+  button.ariaBusy = "true";
+  if (form) clearRefusal(form);
+  try {
+    await work();
+  } catch (refusal) {
+    showRefusal(form, refusal);
+  } finally {
+    button.ariaBusy = null;
+  }
+}
+
+// Sets each [data-slot] as text, with the characters that hide or reorder text spelt out.
+export function fill(element, slots) {
+  const spelt = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  for (const [name, text] of Object.entries(slots)) {
+    element.querySelector(`[data-slot="${name}"]`).textContent = `${text ?? ""}`.replace(UNSEEN, spelt);
+  }
+  return element;
+}
+
+export const fromTemplate = (id, slots = {}) =>
+  fill(document.getElementById(id).content.firstElementChild.cloneNode(true), slots);
+
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,0 +1,82 @@
+// A form as the JSON that the API takes. A dotted name nests, and one that starts with _ stays here.
+import { Refusal } from "./api.js";
+
+const LARGEST_FILE = 4_000_000;
+
+export function refuse(control, problem) {
+  const label = control.labels[0]?.querySelector("span")?.textContent ?? control.ariaLabel;
+  throw new Refusal({ detail: `${label}: ${problem}`, errors: [{ field: control.name }] });
+}
+
+const lines = (control) => control.value.split("\n").map((line) => line.trim()).filter(Boolean);
+
+function pairs(control) {
+  const { separator } = control.dataset;
+  return Object.fromEntries(lines(control).map((line, index) => {
+    const at = line.indexOf(separator);
+    if (at < 1) refuse(control, `line ${index + 1} must be written as name${separator}value`);
+    return [line.slice(0, at).trim(), line.slice(at + 1).trim()];
+  }));
+}
+
+function json(control) {
+  try {
+    return JSON.parse(control.value);
+  } catch (error) {
+    return refuse(control, `is not valid JSON (${error.message})`);
+  }
+}
+
+async function file(control) {
+  if (control.files[0].size > LARGEST_FILE) refuse(control, "is over 4 MB; give its URL instead");
+  const bytes = new Uint8Array(await control.files[0].arrayBuffer());
+  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2).join()];
+  try {
+    return new TextDecoder(encoding ?? "utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return refuse(control, "is not text in UTF-8 or UTF-16");
+  }
+}
+
+const READERS = {
+  date: (control) => `${control.value}T23:59:59Z`,
+  file,
+  json,
+  lines,
+  number: (control) => Number(control.value),
+  pairs,
+};
+
+export function valueOf(control) {
+  const reader = READERS[control.dataset.type ?? control.type];
+  return reader ? reader(control) : control.value;
+}
+
+// What a control adds to the body; undefined for nothing.
+function contribution(control, sofar) {
+  const { type, empty } = control.dataset;
+  if (type === "member") return [...(sofar ?? []), ...(control.checked ? [control.value] : [])];
+  if (control.type === "checkbox" && !type) return control.checked;
+  if (["checkbox", "radio"].includes(control.type) && !control.checked) return undefined;
+  if (control.value === "") return empty === undefined ? undefined : JSON.parse(empty);
+  return valueOf(control);
+}
+
+export async function bodyOf(form) {
+  const body = {};
+  for (const control of form.querySelectorAll("[name]:enabled:not([name^='_'])")) {
+    const [outer, inner] = control.name.split(".");
+    const value = await contribution(control, body[outer]);
+    if (value !== undefined) body[outer] = inner ? { ...body[outer], [inner]: value } : value;
+  }
+  return body;
+}
+
+// A part with data-when="name=a,b" is shown, and sent, only while that choice is a or b.
+export function showChosenParts(form) {
+  for (const part of form.querySelectorAll("[data-when]")) {
+    const [name, values] = part.dataset.when.split("=");
+    const chosen = form.querySelector(`select[name="${name}"], [name="${name}"]:checked`)?.value;
+    part.hidden = part.disabled = !values.split(",").includes(chosen);
+  }
+}

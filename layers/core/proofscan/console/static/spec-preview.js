@@ -1,0 +1,28 @@
+// Lists what an OpenAPI document would have the scan send.
+import { call } from "./api.js";
+import { counted, fill, fromTemplate, working } from "./feedback.js";
+import { bodyOf } from "./fields.js";
+
+const section = document.getElementById("spec");
+const result = document.getElementById("preview");
+const button = document.getElementById("preview-button");
+
+async function preview() {
+  result.hidden = true;
+  const { target, spec, spec_url, exclude, extra_origins, read_only, headers, ca_certificate, verify_tls } =
+    await bodyOf(button.form);
+  const { title, operations, warnings } = await call("POST", "/api-scanner/preview", {
+    target, spec, spec_url, exclude, extra_origins, read_only, headers, ca_certificate, verify_tls,
+  });
+  const skipped = operations.filter((operation) => operation.skipped).length;
+  fill(result, { summary: `${title}: ${counted(operations.length, "operation")}, ${skipped} left out` });
+  result.querySelector("ul").replaceChildren(...warnings.map((text) => fromTemplate("warning", { text })));
+  result.querySelector("tbody").replaceChildren(...operations.map((operation) => fromTemplate("operation", {
+    request: `${operation.method} ${operation.path}`,
+    inputs: [...operation.parameters.map(({ name }) => name), ...operation.body_types].join(", "),
+    fate: operation.skipped ? `Left out: ${operation.skipped}` : "Will be tested",
+  })));
+  result.hidden = false;
+}
+
+button?.addEventListener("click", () => working(button, section, preview));
