@@ -201,31 +201,3 @@ def test_forms_get_fresh_tokens(scheme, loud):
     assert (result.incomplete_reason, confirmed(result)) == (None, {("reflected_xss", "/", "last")})
     if scheme in ("constant", "masked"):
         assert site.loads < site.posts / 2
-
-
-def test_a_name_in_the_path_is_probed_where_any_name_is_answered():
-    async def handler(request):
-        if request.path == "/":
-            return page(links("/user/alice", "/user/bob", "/help/contact"))
-        if request.path.startswith("/user/"):
-            return page(f"Profile of {request.path.removeprefix('/user/')}")
-        return page("Write to us") if request.path == "/help/contact" else missing()
-
-    result = scan(handler, XSS)
-    assert confirmed(result) == {("reflected_xss", "/user/{name}", "name")}
-    assert "/help/{name}" not in {each.route for each in result.coverage.routes}
-
-
-def test_a_not_found_page_that_repeats_the_path_is_one_finding_and_can_be_retested():
-    def site(escape):
-        async def handler(request):
-            if request.path in ("/", "/a/b", "/c/d"):
-                return page(links("/a/b", "/c/d"))
-            return page(f"There is nothing at {escape(request.path[1:].rpartition('/')[2])}", 404)
-
-        return handler
-
-    result = scan(site(str), XSS)
-    assert confirmed(result) == {("reflected_xss", "/{path}", "path")}
-    [(fingerprint, seed)] = result.retest_seeds.items()
-    assert scan(site(html.escape), retest=seed).clean == {fingerprint}

@@ -252,3 +252,29 @@ def test_which_redirects_lead_to_a_login(location, is_login):
         Request("GET", "http://app.invalid/"), Response(302, (("Location", location),), b"", 0)
     )
     assert asks_for_login(answer, "http://app.invalid/enter") is is_login
+
+
+def test_login_url_may_be_the_forms_action():
+    site = Members()
+
+    async def handler(request):
+        if request.path == "/login" and request.method == "GET":
+            return web.Response(status=405)
+        return await site.handle(request)
+
+    result = scan(handler, XSS, auth=LOGIN)
+    assert (result.incomplete_reason, confirmed(result), site.attempts) == (None, {FLAW}, 2)
+
+
+def test_a_logged_in_url_on_another_origin_does_not_get_the_credentials():
+    log = []
+    with serving(recorded(guarded(has_token), log)) as other:
+        result = scan(guarded(has_token), XSS, auth={"token": TOKEN}, logged_in_url=f"{other}/me")
+    assert (other in result.incomplete_reason, log) == (True, [])
+
+
+def test_an_api_that_refuses_the_token_on_all_but_its_public_operation_is_no_pass():
+    paths = {path: {"get": {"responses": {}}} for path in ("/", "/area/cat")}
+    spec = {"openapi": "3.0.0", "paths": paths}
+    result = scan(guarded(has_token), XSS, auth={"token": "expired-token"}, spec=spec)
+    assert (bool(result.incomplete_reason), result.clean) == (True, set())

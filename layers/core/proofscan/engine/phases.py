@@ -7,6 +7,7 @@ from proofscan.engine.api_discovery import ApiDiscovery
 from proofscan.engine.check import Kind
 from proofscan.engine.crawl.crawler import Crawler
 from proofscan.engine.crawl.limits import LIMITS
+from proofscan.engine.crawl.outliers import find_outliers
 from proofscan.engine.crawl.reach import (
     judge_reach,
     make_contact,
@@ -69,6 +70,7 @@ async def _discover(run: Run) -> None:
         await run.step("settle", partial(_settle, run))
         if run.checks(Kind.PARAMETER):
             await run.step("wildcards", partial(find_wildcards, run))
+            await run.step("outliers", partial(find_outliers, run))
     if seed:
         await run.step("narrow", partial(narrow_to, run, seed))
 

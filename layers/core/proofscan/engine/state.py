@@ -58,6 +58,8 @@ class Route(BaseModel):
     # Empty until its insertion points are known.
     subjects: dict[str, Subject] = {}
     finished: bool = False
+    # The same request under other ids.
+    alternates: list[Endpoint] = []
     # Parameters that other variants of the route have probed often enough.
     covered: set[str] = set()
     # Whether to look for undeclared parameters: not on every one of many alike pages.

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from proofscan.model.vocabulary import Depth
 
+# A route with this many ids shows records. With fewer, each may be a page of its own.
+MOST_MEMBERS = 20
+
 
 @dataclass(frozen=True)
 class CrawlLimits:

@@ -14,6 +14,10 @@ from proofscan.engine.users import Credentials, User
 
 _MOST_ADOPTIONS = 3
 _STARVED_SECONDS = 1.0
+_NOT_ACCEPTED = (
+    "The credentials (auth) were not accepted: pages still refuse them or ask for a login. "
+    "Check them; for a wall in front of the application, give headers."
+)
 _SHUT = (401, 403, 406, 429, 451)
 
 
@@ -92,6 +96,9 @@ def judge_reach(run: Run) -> None:
     if run.request.auth and not session.witness:
         state.note("No page answered differently with the credentials. Give logged_in_url.")
     if has_operations:
+        reads = (route for route in state.routes.values() if route.endpoint.method == "GET")
+        if run.request.auth and not session.witness and any(r.answered == 401 for r in reads):
+            state.incomplete(_NOT_ACCEPTED, distrust=True)
         return
     if foreign and frontier.shells and not frontier.other_pages:
         state.incomplete(
@@ -111,10 +118,7 @@ def _why_shut_out(run: Run) -> str | None:
     dead_end = frontier.funnelled and frontier.open_pages <= (0 if frontier.walls else 1)
     walled = walled or dead_end
     if auth and walled and not run.state.sessions[User.FIRST].witness:
-        return (
-            "The credentials (auth) were not accepted: pages still refuse them or ask for a "
-            "login. Check them; for a wall in front of the application, give headers."
-        )
+        return _NOT_ACCEPTED
     if (frontier.open_pages and not dead_end) or (frontier.walls and not walled):
         return None
     if walled:

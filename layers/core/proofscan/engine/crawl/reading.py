@@ -20,6 +20,7 @@ from proofscan.engine.traffic.likeness import gist
 from proofscan.engine.traffic.scope import OUT_OF_SCOPE, origin_text
 from proofscan.engine.users import Credentials, User
 from proofscan.model.ids import digest
+from proofscan.net.client import USER_AGENT
 
 _OPENAPI = re.compile(rb"""(?:^|[{,])\s*["']?(?:openapi|swagger)["']?\s*:\s*["']?[23]\.""", re.M)
 _CHALLENGES = (
@@ -107,10 +108,15 @@ async def read(run: Run, visit: Visit) -> Reading:
         is_page=is_page or answer.is_html,
         redirect=answer.location,
         is_api_document=answer.ok and not answer.is_html and bool(_OPENAPI.search(answer.body)),
-        varies=tuple(
-            name.strip() for header in answer.header_values("vary") for name in header.split(",")
-        ),
+        varies=_headers_read(answer),
     )
+
+
+def _headers_read(answer: Answer) -> tuple[str, ...]:
+    """Those that the answer says it depends on, and ours if it repeats it."""
+    names = [name.strip() for header in answer.header_values("vary") for name in header.split(",")]
+    repeats_agent = USER_AGENT.partition(" ")[0].encode() in answer.body
+    return (*names, "User-Agent") if repeats_agent else tuple(names)
 
 
 async def _discover(run: Run, visit: Visit, answer: Answer) -> Discovered:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from proofscan.engine.crawl.endpoints import facets_of, family_of, route_key
 from proofscan.engine.crawl.frontier import Visit
-from proofscan.engine.crawl.limits import CrawlLimits
+from proofscan.engine.crawl.limits import MOST_MEMBERS, CrawlLimits
 from proofscan.engine.crawl.reading import Reading
 from proofscan.engine.discovery.routes import sibling_group
 from proofscan.engine.discovery.shapes import Purpose
@@ -53,6 +53,8 @@ def keep(state: ScanState, visit: Visit, reading: Reading, limits: CrawlLimits) 
             state.routes[key] = route
             return
         if known.signature == route.signature or not route.answered_2xx:
+            if route.answered_2xx and _is_another_member(endpoint, known):
+                known.alternates.append(endpoint)
             return
 
 
@@ -94,6 +96,14 @@ def _share_out(state: ScanState, limits: CrawlLimits) -> None:
         if not facets:
             alike[route.signature] += 1
             route.screened &= alike[route.signature] <= limits.screened
+
+
+def _is_another_member(endpoint: Endpoint, known: Route) -> bool:
+    """Whether it takes a query like `known`, under an id that was not met before."""
+    paths = {each.url.partition("?")[0] for each in (known.endpoint, *known.alternates)}
+    path, _, query = endpoint.url.partition("?")
+    has_room = len(known.alternates) < MOST_MEMBERS
+    return endpoint.method == "GET" and bool(query) and path not in paths and has_room
 
 
 def _worth(route: Route) -> int:

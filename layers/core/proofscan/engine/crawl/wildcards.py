@@ -1,7 +1,8 @@
 """Finds path segments that are input although they look like names, as in `/user/alice`."""
 
+import zlib
+from collections.abc import Callable
 from functools import partial
-from urllib.parse import urlsplit
 
 from proofscan.engine.answer import Answer
 from proofscan.engine.crawl.reading import look_of
@@ -17,6 +18,8 @@ from proofscan.engine.traffic.browser import Options
 from proofscan.engine.traffic.scope import origin_text
 from proofscan.engine.users import User
 
+_SEGMENT = f"{Location.PATH}:name"
+
 
 def absent_name() -> str:
     """With digits, so that a page which repeats it still looks the same for any other."""
@@ -27,50 +30,71 @@ async def find_wildcards(run: Run) -> None:
     """One request for each folder: is a name that nobody linked to answered in its own way?"""
     routes = run.state.routes.values()
     known = {route.endpoint.route for route in routes}
-    samples: dict[str, Endpoint] = {}
+    samples: dict[str, Route] = {}
     for route in sorted(routes, key=lambda each: each.endpoint.url):
         endpoint = route.endpoint
         group = sibling_group(endpoint.url)
         is_page = endpoint.method == "GET" and endpoint.source != "spec" and route.answered_2xx
-        if is_page and group not in known and group.rstrip("/").count("/") > 1:
-            sample = endpoint.model_copy(update={"route": group})
-            samples.setdefault(f"GET {origin_text(endpoint.url)}{group} #wildcard", sample)
+        if (
+            is_page
+            and group not in known
+            and group.rstrip("/").count("/") > 1
+            and "{name}" in group
+        ):
+            samples.setdefault(f"GET {origin_text(endpoint.url)}{group} #wildcard", route)
 
     async def once(key: str) -> None:
-        await run.step(key, partial(_try_other_name, run, key, samples[key]))
+        await run.step(key, partial(_try_folder, run, key, samples[key]))
 
     await run.in_parallel(samples, once)
 
 
-async def _try_other_name(run: Run, key: str, sample: Endpoint) -> None:
-    parameters, name = parameters_of(sample), absent_name()
-    segment = next(
-        (p for p in parameters if p.location is Location.PATH and p.name == "name"), None
-    )
-    if segment is None:
-        return
-    other = mutate(sample, segment, name)
+async def answer_to(run: Run, endpoint: Endpoint, *, is_probe: bool = False) -> Answer:
+    options = Options(is_probe=is_probe)
+    return await run.while_logged_in(lambda: run.sender.send(endpoint, User.FIRST, options))
+
+
+async def _try_folder(run: Run, key: str, route: Route) -> None:
+    group = sibling_group(route.endpoint.url)
+    sample = route.endpoint.model_copy(update={"route": group})
     try:
-        answer = await _get(run, other)
-        if (
-            answer.location
-            or answer.status in (401, 403)
-            or look_of(answer) == run.state.frontier.missing
-        ):
-            return
-        if answer.status == 404 and name not in answer.text:
-            # "No such user" is the handler's own 404; a deeper path gets the folder's.
-            path = urlsplit(other.url).path.rstrip("/")
-            deeper = other.with_url(f"{origin_text(other.url)}{path}/{name}")
-            if look_of(await _get(run, deeper)) == look_of(answer):
+        if not await _answers_any_name(run, sample):
+            # A file's extension is part of what its handler is given.
+            whole = group.rpartition("/")[0] + "/{name}"
+            sample = sample.model_copy(update={"route": whole})
+            if group.endswith(("}", "/")) or not await _resolves_paths(run, sample, route.checksum):
                 return
     except (NotSentError, UnansweredError):
         return
-    others = {each.key for each in parameters if each is not segment}
+    others = {each.key for each in parameters_of(sample)} - {_SEGMENT}
     run.state.routes[key] = Route(
         endpoint=sample, answered=200, answered_2xx=True, covered=others, screened=False
     )
 
 
-async def _get(run: Run, endpoint: Endpoint) -> Answer:
-    return await run.while_logged_in(lambda: run.sender.send(endpoint, User.FIRST, Options()))
+async def _answers_any_name(run: Run, sample: Endpoint) -> bool:
+    name = absent_name()
+    other = _renamed(sample, lambda _: name)
+    answer = await answer_to(run, other)
+    turned_away = answer.location or answer.status in (401, 403)
+    if turned_away or look_of(answer) == run.state.frontier.missing:
+        return False
+    if answer.status != 404 or name in answer.text:
+        return True
+    # "No such user" is the handler's own 404; a deeper path gets the folder's.
+    deeper = other.with_url(f"{other.url.partition('?')[0].rstrip('/')}/{name}")
+    return look_of(await answer_to(run, deeper)) != look_of(answer)
+
+
+async def _resolves_paths(run: Run, sample: Endpoint, checksum: int) -> bool:
+    """Whether `./name`, with its slash encoded, is the same file."""
+    answer = await answer_to(run, _renamed(sample, lambda name: f"./{name}"), is_probe=True)
+    is_own = answer.ok and look_of(answer) != run.state.frontier.missing
+    return is_own and zlib.crc32(answer.body) == checksum
+
+
+def _renamed(sample: Endpoint, rename: Callable[[str], str]) -> Endpoint:
+    for parameter in parameters_of(sample):
+        if parameter.key == _SEGMENT:
+            return mutate(sample, parameter, rename(parameter.value))
+    raise NotSentError("the path does not fit its route")

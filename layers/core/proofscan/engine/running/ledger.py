@@ -137,6 +137,8 @@ def _enter_flaw(
         return
     # A stranger's session is no secret, and a form's token is good only together with it.
     needs_session = bool(endpoint and endpoint.token_fields and not run.request.auth)
+    # The reader of the curl line has no file with the scan's own authority.
+    insecure = not run.request.verify_tls or bool(run.request.ca_certificate)
     redactor = Redactor(run.request, state, flaw.secrets, keep_session=needs_session)
     state.findings[fingerprint] = finding = Finding(
         id=finding_id(run.environment.namespace, fingerprint),
@@ -152,7 +154,7 @@ def _enter_flaw(
         parameter=name and name.encode(errors="replace").decode()[:200],
         location=parameter.location if parameter else None,
         description=info.description,
-        proof=proof_of(flaw, redactor, insecure=not run.request.verify_tls),
+        proof=proof_of(flaw, redactor, insecure=insecure),
         remediation=flaw.remediation or info.remediation,
     )
     state.seeds[fingerprint] = Seed(

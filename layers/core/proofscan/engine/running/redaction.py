@@ -42,7 +42,7 @@ class Redactor:
                 continue
             self._cookies |= session.login_cookies
             held = [value for name, value in session.jar.pairs() if self._is_secret_cookie(name)]
-            secrets |= {value for value in (*session.secrets, *held) if len(value) >= _DISTINCTIVE}
+            secrets |= {*session.secrets, *(value for value in held if len(value) >= _DISTINCTIVE)}
         secrets |= {part for secret in secrets for part in _parts(secret)}
         spellings = {spelling for secret in secrets if secret for spelling in _spellings(secret)}
         self._long = sorted((s for s in spellings if len(s) >= _DISTINCTIVE), key=len, reverse=True)
@@ -89,7 +89,7 @@ class Redactor:
 def _parts(secret: str) -> list[str]:
     """The token of `Bearer token`, and each value of a cookie header."""
     values = [pair.partition("=")[2].strip() for pair in secret.split(";")]
-    return [part for part in (_SCHEME.sub("", secret), *values) if len(part) >= _DISTINCTIVE]
+    return [_SCHEME.sub("", secret), *(value for value in values if len(value) >= _DISTINCTIVE)]
 
 
 def _spellings(secret: str) -> set[str]:

@@ -48,9 +48,8 @@ class Login:
 
 async def log_in(auth: TargetAuth, login_url: str, send: Send) -> Login:
     page = await send(Endpoint(url=login_url, route=urlsplit(login_url).path))
-    forms = forms_in(page.text, page.url, charset_of(page.response)) if page.is_html else []
     login = Login([*page.hops, page])
-    if form := _login_form(forms, auth):
+    if form := _login_form(page, auth):
         answer = await send(_filled(form, auth))
         login.refusal = _form_refusal(answer)
     else:
@@ -63,7 +62,9 @@ async def log_in(auth: TargetAuth, login_url: str, send: Send) -> Login:
     return login
 
 
-def _login_form(forms: list[Form], auth: TargetAuth) -> Form | None:
+def _login_form(page: Answer, auth: TargetAuth) -> Form | None:
+    forms = forms_in(page.text, page.url, charset_of(page.response)) if page.is_html else []
+
     def passwords(form: Form) -> int:
         return sum(
             each.kind == "password" or each.name == auth.password_field for each in form.fields
@@ -122,6 +123,9 @@ async def _call(auth: TargetAuth, login_url: str, page: Answer, send: Send) -> A
         )
         if not _call_refusal(answer):
             return answer
+        # `login_url` is the form's action, which shows the form to a request that it cannot read.
+        if form := _login_form(answer, auth):
+            return await send(_filled(form, auth))
         answers.append(answer)
         if sum(each.status not in _MISUNDERSTOOD for each in answers) >= 2:
             break

@@ -64,6 +64,12 @@ class Session:
     async def establish(self) -> None:
         if self.auth is None or self.state.established:
             return
+        allowed = (*self._scope.origins, origin_text(self.login_url or ""))
+        if self._logged_in_url and origin_text(self._logged_in_url) not in allowed:
+            raise ScanHaltedError(
+                f"logged_in_url is on {origin_text(self._logged_in_url)}, where the credentials "
+                "may not go. Choose a page of the target, or add that origin to extra_origins."
+            )
         login = await self._sign_in(self.auth, self.state)
         last = login.answers[-1:]
         self.state.landing = [each.url for each in last if each.request.method == "GET"]
