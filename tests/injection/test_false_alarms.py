@@ -41,6 +41,9 @@ def test_pages_that_complain_change_or_fail_by_themselves():
         ),
     }.items():
         site.add(name, respond, "7")
+    site.add(
+        "tautology", lambda v: "Stop" if re.search(r"(\d{3,})'?='?\1", v) else str(v == "7"), "7"
+    )
     site.add("terms", lambda v: f"{len(re.findall(r'[^() ]+', v))} terms", "7")
     for length in range(8, 40, 3):
         site.add(f"cut_{'x' * length}", lambda v, length=length: escape(v[:length]), "shoes")
@@ -69,7 +72,7 @@ def test_slowness_that_does_not_track_the_request_is_no_finding():
         time.sleep(seconds)
         return "Done"
 
-    site.add("erratic", lambda v: after(chance.uniform(0, 1.3)), "a")
+    site.add("erratic", lambda v: after(chance.uniform(0, 1.6)), "a")
     site.add("stalls_once", lambda v: after(2 if next(stalls) == 3 else 0), "a")
-    site.add("tarpit", lambda v: after(0.9 if "|sleep" in v else 0), "a")
+    site.add("tarpit", lambda v: after(1.1 if "|sleep" in v else 0), "a")
     site.assert_judged_rightly(checks=["command_injection"])

@@ -84,6 +84,9 @@ def test_a_proof_shows_no_accounts_of_the_server(folder):
 
     site = Site()
     site.add("download", by_size, "terms.txt", TRAVERSAL)
+    site.add(
+        "no_proc", lambda v: show(f"{folder}/{v.replace('proc', 'x')}"), "missing.txt", TRAVERSAL
+    )
     proof = site.assert_judged_rightly(checks=[TRAVERSAL]).findings[0].proof
     assert proof.evidence.startswith("root:")
     assert Path("/etc/passwd").read_text().splitlines()[1] not in proof.probe.response

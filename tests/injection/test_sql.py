@@ -1,3 +1,4 @@
+import re
 from html import escape
 
 import pytest
@@ -45,6 +46,8 @@ def test_shown_errors_are_found_at_quick_depth_and_type_errors_are_not(db):
         site.add(name, listing(db, statement, "shown"), value, SQL)
     bound = f"SELECT name FROM items WHERE id = {db.placeholder}"
     site.add("bound", listing(db, bound, "shown", bound=True), "2")
+    quoted = listing(db, PLACES["quoted"][0], "shown")
+    site.add("quotes_merged", lambda v: quoted(re.sub("'+", "'", v)), "fruit", SQL)
     result = site.assert_judged_rightly(depth="quick")
     assert "error" in summary_of(result, "/quoted")
 
@@ -57,6 +60,7 @@ def test_swallowed_errors_leave_conditions_to_prove_it(db):
     bound = f"SELECT name FROM items WHERE kind = {db.placeholder}"
     site.add("bound", listing(db, bound, "swallowed", bound=True), "fruit")
     joined = listing(db, PLACES["quoted"][0], "swallowed")
+    site.add("no_brackets", lambda v: joined(re.sub("[(),]", "", v)), "fruit", SQL)
     site.add("escaped", lambda v: joined(v.replace("\\", "").replace("'", "''")), "fruit")
     result = site.assert_judged_rightly()
     assert "true and a false" in summary_of(result, "/number")
@@ -87,6 +91,22 @@ def test_a_delay_proves_it_where_the_page_never_changes(db):
     site.add("blind", blind("SELECT name FROM items WHERE name = '{}'"), "nothing", flaw)
     result = site.assert_judged_rightly(checks=[SQL])
     assert not flaw or "wait" in summary_of(result, "/blind")
+
+
+def test_a_bound_full_text_query_is_no_injection():
+    with databases.sqlite() as db:
+        db.run("CREATE VIRTUAL TABLE notes USING fts5(body)")
+        db.run("INSERT INTO notes VALUES ('green apple')")
+
+        def search(value):
+            try:
+                return str(db.run("SELECT body FROM notes WHERE notes MATCH ?", value))
+            except db.error as error:
+                return page(escape(f"SQL error: {error!r}"), status=500)
+
+        site = Site()
+        site.add("search", search, "apple")
+        site.assert_judged_rightly()
 
 
 def test_no_probe_of_any_check_widens_an_update(db):

@@ -38,10 +38,10 @@ def _in_any_quoting(code: str, join: str, comment: str, comment_end: str = "") -
 
 
 _ALWAYS = (
-    Recipe("Python code", _in_any_quoting(_PYTHON, "+", "#")),
+    Recipe("Python code", _in_any_quoting(_PYTHON, "+", "#"), "__import__"),
     Recipe("JavaScript code", _in_any_quoting(_JAVASCRIPT, "+", "/*", "*/")),
     Recipe("PHP code", _in_any_quoting(_PHP, ".", "/*", "*/")),
-    Recipe("Ruby code", _in_any_quoting(_RUBY, "+", "#")),
+    Recipe("Ruby code", _in_any_quoting(_RUBY, "+", "#"), "Kernel"),
 )
 # For code inside brackets, without built-in names, or that must be a whole statement.
 _NARROWER = (

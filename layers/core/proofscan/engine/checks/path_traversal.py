@@ -69,7 +69,7 @@ async def check(probe: ParameterProbe) -> Flaw | None:
             return flaw
         if answer.status < 400 and not survey.alike(answer, await _missing(probe, survey), path):
             stirred.append(climb)
-    if likely and await _only_reads(probe, survey):
+    if likely and await _only_reads(probe, survey, climbs[0]):
         software = str(survey.baseline.response.headers).lower()
         windows = probe.depth is Depth.DEEP or re.search(r"iis|asp\.net|win(32|64)", software)
         for file, climb in product((ACCOUNTS, WIN_INI) if windows else (ACCOUNTS,), climbs):
@@ -102,13 +102,17 @@ async def _missing(probe: ParameterProbe, survey: Survey) -> Answer:
     return await probe.ask(f"{survey.marker}/{survey.marker}", follow=True)
 
 
-async def _only_reads(probe: ParameterProbe, survey: Survey) -> bool:
-    """It finds the value's file every time, and does not make one that is missing."""
-    if probe.endpoint.method != "GET" or survey.baseline.hops or not survey.matters:
+async def _only_reads(probe: ParameterProbe, survey: Survey, climb: _Climb) -> bool:
+    """It makes no file that is missing, and uses up none that is there."""
+    if probe.endpoint.method != "GET" or survey.baseline.hops:
         return False
     if not survey.alike(await _missing(probe, survey), survey.plain):
         return False
-    return survey.alike(await probe.send(survey.value, follow=True), survey.baseline)
+    if survey.matters:
+        return survey.alike(await probe.send(survey.value, follow=True), survey.baseline)
+    # With no file of its own to go by: a write or a deletion would not fail here with a 404.
+    kernel = await probe.ask(climb.to(KERNEL_VERSION.path), follow=True)
+    return survey.plain.status == kernel.status == 404
 
 
 def _nowhere(marker: str, file: SystemFile) -> str:

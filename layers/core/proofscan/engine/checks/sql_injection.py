@@ -11,7 +11,7 @@ from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, parameter_check
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.contrast import contrast, prove_by_error, random_number, shows_life
-from proofscan.engine.probing.errors import SQL_ERRORS
+from proofscan.engine.probing.errors import SQL_ERRORS, SQL_FAILURES
 from proofscan.engine.probing.execution import Recipe, prove_execution
 from proofscan.engine.probing.hints import Shape, names_a_column, names_a_search, shape_of
 from proofscan.engine.probing.screening import worth_asking
@@ -42,6 +42,8 @@ _QUOTED_NO_SPACES = "{value}'AND({term}>0)AND'x'LIKE'x"
 _POSTGRES_TEXT = "{value}'::text||substr('',{term})||'"
 _COLUMN_LIST = "{value},NULLIF(0*{term},0)"
 
+_CONDITIONS = "A true and a false SQL condition got different pages"
+
 # As subqueries these wait once, not once a row.
 _MYSQL_WAIT = "(SELECT COUNT(s)+1 FROM(SELECT SLEEP({seconds})s)w)"
 _POSTGRES_WAIT = "(SELECT 1 FROM pg_sleep({seconds}))"
@@ -50,7 +52,7 @@ _POSTGRES_WAIT = "(SELECT 1 FROM pg_sleep({seconds}))"
 @parameter_check(INFO, when=is_not_executed, order=40)
 async def check(probe: ParameterProbe) -> Flaw | None:
     survey = await survey_of(probe)
-    complains = bool(SQL_ERRORS.find(survey.odd))
+    complains = survey.live and bool(SQL_ERRORS.find(survey.odd) or SQL_FAILURES.find(survey.odd))
     if complains and (flaw := await _by_error(probe, survey)):
         return flaw
     if complains or survey.breaks or (survey.matters and probe.depth is not Depth.QUICK):
@@ -59,23 +61,51 @@ async def check(probe: ParameterProbe) -> Flaw | None:
                 return flaw
     if probe.depth is Depth.QUICK:
         return None
+    for joint in _comparisons(survey):
+        if flaw := await _by_comparison(probe, survey, joint):
+            return flaw
     if flaw := await _by_empty_search(probe, survey):
         return flaw
     return await prove_execution(probe, _waits(probe, survey))
 
 
 async def _by_error(probe: ParameterProbe, survey: Survey) -> Flaw | None:
-    def quote_pair(quote: str) -> tuple[str, str]:
+    def pair(mended: str, broken: str) -> tuple[str, str]:
         start = survey.value + probe.marker()
-        return start + quote * 2, start + quote
+        return start + mended, start + broken
 
     def sum_pair() -> tuple[str, str]:
         start = f"{survey.value}-0*{random_number()}"
         return start, f"{start}-*"
 
-    for make_pair in (partial(quote_pair, "'"), partial(quote_pair, '"'), sum_pair):
-        if flaw := await prove_by_error(probe, SQL_ERRORS, make_pair):
+    doubled = partial(pair, "''", "'")
+    # Doubling mends nothing where quotes are merged, so other punctuation is the control there.
+    quoteless = partial(pair, "!~", "'")
+    for complaints, make_pair in (
+        (SQL_ERRORS, doubled),
+        (SQL_ERRORS, partial(pair, '""', '"')),
+        (SQL_ERRORS, sum_pair),
+        (SQL_ERRORS, quoteless),
+        (SQL_FAILURES, quoteless),
+    ):
+        if flaw := await prove_by_error(probe, complaints, make_pair):
             return flaw
+    return None
+
+
+async def _by_comparison(probe: ParameterProbe, survey: Survey, joint: str) -> Flaw | None:
+    """For filters that drop brackets or commas. XPath has no upper-case `AND`."""
+
+    def pair() -> tuple[str, str]:
+        a = random_number()
+        return joint.format(survey.value, a, a), joint.format(survey.value, a, a + 1)
+
+    true = pair()[0]
+    if not survey.works(await probe.send(true, follow=True), true):
+        return None
+    found = await contrast(probe, pair)
+    if found and survey.alike(found.yes, survey.baseline, *found.sent):
+        return found.flaw(_CONDITIONS)
     return None
 
 
@@ -91,12 +121,20 @@ async def _by_empty_search(probe: ParameterProbe, survey: Survey) -> Flaw | None
     return await _by_contrast(probe, "", _QUOTED)
 
 
+def _comparisons(survey: Survey) -> Iterator[str]:
+    if survey.matters and shape_of(survey.value) is Shape.NUMBER:
+        yield "{} AND {}={}"
+    if survey.matters:
+        yield "{}' AND '{}'='{}"
+
+
 def _joints(probe: ParameterProbe, survey: Survey) -> Iterator[str]:
     if shape_of(survey.value) is Shape.NUMBER:
         yield _NUMBER
     yield _QUOTED
-    if survey.matters:
+    if survey.matters and survey.value:
         yield _QUOTED_PATTERN
+    if survey.matters:
         yield _COLUMN_LIST
     yield _DOUBLE_QUOTED
     if survey.breaks:
@@ -121,7 +159,7 @@ async def _by_contrast(probe: ParameterProbe, value: str, joint: str) -> Flaw | 
     if not await shows_life(probe, grammar_pair()[0]):
         return None
     if found := await contrast(probe, condition_pair):
-        return found.flaw("A true and a false SQL condition got different pages")
+        return found.flaw(_CONDITIONS)
     if found := await contrast(probe, grammar_pair):
         return found.flaw("Valid SQL and an invalid anagram of it got different pages")
     return None

@@ -26,14 +26,14 @@ INFO = CheckInfo(
 
 # `A` and `B` stand for the two numbers.
 _ARITHMETIC = (
-    "{{A-B}}",  # Jinja, Twig, Nunjucks, Tornado
-    "${A-B}",  # FreeMarker, Mako, Java EL, Smarty
-    "<%=A-B%>",  # ERB, EJS
-    "#{A-B}",  # Pug, Slim
-    "%{A-B}",  # OGNL
-    "@(A-B)",  # Razor
-    "[[${A-B}]]",  # Thymeleaf
-    "#set($n=A - B)$n",  # Velocity
+    "{{A*B}}",  # Jinja, Twig, Nunjucks, Tornado
+    "${A*B}",  # FreeMarker, Mako, Java EL, Smarty
+    "<%=A*B%>",  # ERB, EJS
+    "#{A*B}",  # Pug, Slim
+    "%{A*B}",  # OGNL
+    "@(A*B)",  # Razor
+    "[[${A*B}]]",  # Thymeleaf
+    "#set($n=A * B)$n",  # Velocity
 )
 # Django and Liquid have no operators, and fail on the ones above.
 _FILTERS = ("{{A|add:-B}}", "{{A|minus:B}}")
@@ -47,10 +47,11 @@ async def check(probe: ParameterProbe) -> Flaw | None:
     # The result must follow the marker, or a calculator that ignores stray signs would pass.
     after = f"(?i){survey.marker}\\W{{0,3}}"
     for syntaxes in (_ARITHMETIC, *((each,) for each in (*_ARITHMETIC, *_FILTERS))):
-        payload, task = partial(_payload, survey, syntaxes), Task()
+        new_task = Task.product if "*" in syntaxes[0] else Task
+        payload, task = partial(_payload, survey, syntaxes), new_task()
         answer = await probe.send(payload(task), follow=True)
         if task.result_in(answer, after):
-            return await prove_result(probe, payload, "a template", after)
+            return await prove_result(probe, payload, new_task(), "a template", after)
         unbroken = any(survey.alike(answer, it, payload(task)) for it in (survey.plain, survey.odd))
         if syntaxes is _ARITHMETIC and unbroken:
             # Nothing choked on the mixture, so there is no use in sending its parts.

@@ -7,9 +7,10 @@ from proofscan.engine.check import Flaw, Skip
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.survey import Survey, survey_of
 
-SCREEN_SECONDS = 0.8
+# Whole seconds, which every `sleep` takes.
+SCREEN_SECONDS = 1.0
 # In no rising order, so that a server that is getting slower cannot follow them.
-_PROOF_SECONDS = (0.0, 1.4, 0.0, 0.4, 0.0, 1.0, 0.0)
+_PROOF_SECONDS = (0.0, 0.0, 2.0, 0.0, 1.0, 0.0, 0.0)
 _TOLERANCE = 0.15
 # An application may run the same statement more than once, as when it counts and then lists.
 _MOST_RUNS = 6

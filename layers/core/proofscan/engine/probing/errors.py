@@ -42,6 +42,14 @@ SQL_ERRORS = Complaints(
     r"QuerySyntaxException",
     r"SQLSTATE[\[=]42(?:000|601|603)",
 )
+# These also stand for a bound value of the wrong form, so they count only beside a lone quote.
+SQL_FAILURES = Complaints(
+    r"SQL (?:syntax|error)",
+    r"[sS]yntax error near",
+    r"OperationalError",
+    r"SQLITE_ERROR",
+    r"quoted string not properly terminated",
+)
 LDAP_ERRORS = Complaints(
     r"Bad search filter",
     r"InvalidSearchFilterException",

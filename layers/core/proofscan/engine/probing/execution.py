@@ -1,9 +1,10 @@
-"""Proof that a value is run: it is asked to subtract two random numbers, and to wait."""
+"""Proof that a value is run: it is asked to compute with two random numbers, and to wait."""
 
 import re
 import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from proofscan.engine.answer import Answer
 from proofscan.engine.check import Flaw
@@ -15,17 +16,27 @@ from proofscan.engine.probing.survey import survey_of
 
 @dataclass(frozen=True)
 class Task:
-    """Both numbers fit in 32 bits, and their difference has nine digits."""
+    """Both numbers fit in 32 bits, and the result has nine digits."""
 
     seconds: float = 0
     a: int = field(default_factory=lambda: 700_000_000 + secrets.randbelow(299_999_999))
     b: int = field(default_factory=lambda: 100_000_000 + secrets.randbelow(299_999_999))
+    sign: Literal["-", "*"] = "-"
+
+    @classmethod
+    def product(cls) -> "Task":
+        return cls(0, 40_000 + secrets.randbelow(60_000), 2_500 + secrets.randbelow(7_500), "*")
+
+    @property
+    def result(self) -> int:
+        return self.a - self.b if self.sign == "-" else self.a * self.b
 
     def result_in(self, answer: Answer, after: str = "") -> str | None:
-        """The difference as the answer shows it, perhaps with its digits grouped."""
-        digits = str(self.a - self.b)
-        grouped = r"[,.\s]?".join((digits[:3], digits[3:6], digits[6:]))
-        found = re.search(after + grouped, answer.text)
+        """The result as the answer shows it, perhaps with its digits grouped."""
+        groups = f"{self.result:,}".split(",")
+        if not all(group in answer.text for group in groups):
+            return None
+        found = re.search(after + r"[,.\s]?".join(groups), answer.text)
         return found[0] if found else None
 
 
@@ -35,6 +46,8 @@ class Recipe:
 
     language: str
     template: str
+    # A name in the template without which only this language fails.
+    essential: str | None = None
 
     def payload(self, value: str, task: Task) -> str:
         return self.template.format(
@@ -66,27 +79,38 @@ async def _try(probe: ParameterProbe, recipe: Recipe) -> Flaw | None:
     answer = await probe.send(recipe.payload(survey.value, task), follow=True)
     if task.result_in(answer):
         return await prove_result(
-            probe, lambda fresh: recipe.payload(survey.value, fresh), recipe.language
+            probe, lambda fresh: recipe.payload(survey.value, fresh), Task(), recipe.language
         )
-    if recipe.waits and seems_delayed(survey, answer):
-        return await prove_delay(
-            probe, lambda seconds: recipe.payload(survey.value, Task(seconds)), recipe.language
-        )
-    return None
+    if not (recipe.waits and seems_delayed(survey, answer)):
+        return None
+    flaw = await prove_delay(
+        probe, lambda seconds: recipe.payload(survey.value, Task(seconds)), recipe.language
+    )
+    if flaw and recipe.essential:
+        # Many languages have a `sleep`; if it waits in broken code too, another one ran it.
+        broken = recipe.payload(survey.value, task).replace(recipe.essential, probe.marker())
+        for _ in range(3):
+            if not seems_delayed(survey, await probe.send(broken, follow=True)):
+                return flaw
+        return None
+    return flaw
 
 
 async def prove_result(
-    probe: ParameterProbe, payload: Callable[[Task], str], language: str, after: str = ""
+    probe: ParameterProbe,
+    payload: Callable[[Task], str],
+    task: Task,
+    language: str,
+    after: str = "",
 ) -> Flaw | None:
-    """The repeat, with new numbers, of a probe whose result has shown once."""
-    task = Task()
+    """The repeat, with a new task, of a probe whose result has shown once."""
     control = (await survey_of(probe)).baseline
     answer = await probe.send(payload(task), follow=True)
     if not (result := task.result_in(answer, after)) or task.result_in(control, after):
         return None
     return Flaw(
-        f"The value is run as {language}: asked for {task.a} - {task.b}, the server answered "
-        f"{task.a - task.b}, as it had answered another random subtraction before.",
+        f"The value is run as {language}: asked for {task.a} {task.sign} {task.b}, the server answered "
+        f"{task.result}, as it had answered another before.",
         answer,
         control,
         evidence=result,

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from urllib.parse import unquote
 
 from proofscan.engine.answer import Answer
@@ -14,6 +14,7 @@ from proofscan.engine.answer import Answer
 Traits = Counter[str]
 
 _COMPARED_CHARACTERS = 300_000
+_CACHED_LENGTH = 500
 _ESCAPE_LAYERS = 4
 _ESCAPE = re.compile(r"\\(?:u00|x)([0-9a-fA-F]{2})|\\[nrt]")
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?|\d\.\d{3,}")
@@ -37,12 +38,21 @@ def _character(escape: re.Match[str]) -> str:
 
 def words_in(text: str) -> Traits:
     """The words of a text, less its times and random tokens."""
+    # A site's pages share most of their markup, so each piece is read once.
+    pieces = (
+        _known_words(it) if len(it) < _CACHED_LENGTH else _words(it) for it in text.split("<")
+    )
+    return Counter(chain.from_iterable(pieces))
+
+
+def _words(text: str) -> list[str]:
     timeless = _TIME.sub(" ", unescaped(text))
     steady = _LONG_RUN.sub(lambda run: " " if _TOKEN_SIGN.search(run[0]) else run[0], timeless)
-    return Counter(_WORD.findall(steady.lower()))
+    return _WORD.findall(steady.lower())
 
 
-# Most probes of a parameter get one of a few answers. Callers must not change the result.
+# Callers must not change what these two return.
+_known_words = lru_cache(maxsize=8192)(_words)
 _page_words = lru_cache(maxsize=32)(words_in)
 
 
