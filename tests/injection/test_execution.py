@@ -30,6 +30,12 @@ def test_echoed_commands_are_one_finding_each(tmp_path):
     site.add(
         "prefix", lambda v: shell(f"echo {v}") if v.startswith("10.") else "No", "10.1", COMMAND
     )
+    site.add(
+        "refusing",
+        lambda v: "No" if "|" in v else re.sub(r"(?s)<.*?(\d{9}|$).*", r"\1", shell(f"true {v}")),
+        "a",
+        COMMAND,
+    )
     site.add("quoted", lambda v: escape(shell(f"echo {shlex.quote(v)}")), "hello")
     site.assert_judged_rightly()
 

@@ -1,11 +1,12 @@
+import contextlib
 import re
 from html import escape
 
 import pytest
 
 from tests.injection import databases
-from tests.injection.sites import Site, summary_of
-from tests.support.scanning import page
+from tests.injection.sites import Site, assert_found, summary_of
+from tests.support.scanning import page, scan
 
 SQL = "sql_injection"
 PLACES = {
@@ -91,6 +92,24 @@ def test_a_delay_proves_it_where_the_page_never_changes(db):
     site.add("blind", blind("SELECT name FROM items WHERE name = '{}'"), "nothing", flaw)
     result = site.assert_judged_rightly(checks=[SQL])
     assert not flaw or "wait" in summary_of(result, "/blind")
+
+
+def test_a_login_that_hides_everything_is_proved_without_entering_an_account(db):
+    entered = set()
+
+    async def handler(request):
+        if request.method == "GET":
+            fields = '<input name="user"><input name="password" type="password"><button>Log in'
+            return page(f'<form method="post" action="/login">{fields}</form>')
+        form, rows = await request.post(), []
+        if "sleep" not in str(form).lower():
+            with contextlib.suppress(db.error):
+                rows = db.run(f"SELECT * FROM items WHERE name = '{form.get('user')}' AND id = 1")
+        entered.update(row[0] for row in rows)
+        return page("Welcome" if rows else "Wrong password")
+
+    assert_found(scan(handler, checks=[SQL]), {(SQL, "/login", "user")})
+    assert entered == {None}
 
 
 def test_a_bound_full_text_query_is_no_injection():

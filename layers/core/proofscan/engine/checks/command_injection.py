@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, parameter_check
 from proofscan.engine.probes import ParameterProbe
-from proofscan.engine.probing.execution import Recipe, prove_execution
+from proofscan.engine.probing.execution import Recipe, is_noticed, prove_execution
+from proofscan.engine.probing.hints import names_an_argument
 from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.engine.probing.verdicts import is_not_executed
 from proofscan.model.finding import CheckInfo
@@ -48,17 +49,25 @@ _DISGUISED = (
 
 @parameter_check(INFO, when=is_not_executed, order=30)
 async def check(probe: ParameterProbe) -> Flaw | None:
-    templates = _templates(await survey_of(probe), probe.depth)
-    return await prove_execution(probe, (Recipe("a shell command", each) for each in templates))
+    survey = await survey_of(probe)
+    if not survey.live:
+        if flaw := await prove_execution(probe, [_recipe(_BLIND)]):
+            return flaw
+        if not (names_an_argument(probe.parameter) or await is_noticed(probe, _recipe(_BLIND))):
+            return None
+    return await prove_execution(probe, map(_recipe, _templates(survey, probe.depth)))
+
+
+def _recipe(template: str) -> Recipe:
+    return Recipe("a shell command", template)
 
 
 def _templates(survey: Survey, depth: Depth) -> Iterator[str]:
-    if not survey.live:
-        yield _BLIND
-        return
     yield _ANY_QUOTING
     yield _SUBSTITUTED
-    if survey.matters or survey.breaks or depth is Depth.DEEP:
+    # A shell would have choked on the quotes, so a mere echo earns no more at this depth.
+    only_echoed = survey.reflected and not (survey.matters or survey.breaks)
+    if not only_echoed or depth is Depth.DEEP:
         yield from _OTHER_SEPARATORS
-    if (survey.matters or survey.breaks) and depth is Depth.DEEP:
+    if not only_echoed and depth is Depth.DEEP:
         yield from _DISGUISED

@@ -1,7 +1,7 @@
 """SQL injection, by error, by condition, by grammar and by delay.
 
-A probe only ever adds `AND ...` or a term worth nothing. It has no `OR`, comment or `;`, and no
-`||` that MySQL would read as `OR`, so the statement around it reaches no more rows than before.
+A probe adds `AND ...`, a term worth nothing, or a row of NULLs. It has no `OR` or `;`, and no `||`
+that MySQL would read as `OR`, so the statement around it reaches no more rows than before.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,13 @@ from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.contrast import contrast, prove_by_error, random_number, shows_life
 from proofscan.engine.probing.errors import SQL_ERRORS, SQL_FAILURES
 from proofscan.engine.probing.execution import Recipe, prove_execution
-from proofscan.engine.probing.hints import Shape, names_a_column, names_a_search, shape_of
+from proofscan.engine.probing.hints import (
+    Shape,
+    names_a_column,
+    names_a_password,
+    names_a_search,
+    shape_of,
+)
 from proofscan.engine.probing.screening import worth_asking
 from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.engine.probing.verdicts import is_not_executed
@@ -42,6 +48,7 @@ _QUOTED_NO_SPACES = "{value}'AND({term}>0)AND'x'LIKE'x"
 _POSTGRES_TEXT = "{value}'::text||substr('',{term})||'"
 _COLUMN_LIST = "{value},NULLIF(0*{term},0)"
 
+_MOST_COLUMNS = 6
 _CONDITIONS = "A true and a false SQL condition got different pages"
 
 # As subqueries these wait once, not once a row.
@@ -64,7 +71,7 @@ async def check(probe: ParameterProbe) -> Flaw | None:
     for joint in _comparisons(survey):
         if flaw := await _by_comparison(probe, survey, joint):
             return flaw
-    if flaw := await _by_empty_search(probe, survey):
+    if flaw := await _by_empty_search(probe, survey) or await _by_empty_row(probe, survey):
         return flaw
     return await prove_execution(probe, _waits(probe, survey))
 
@@ -113,12 +120,39 @@ async def _by_empty_search(probe: ParameterProbe, survey: Survey) -> Flaw | None
     """A search that found nothing shows no condition, but the empty search finds something."""
     if probe.endpoint.method != "GET" or survey.matters or shape_of(survey.value) is not Shape.TEXT:
         return None
-    if not (survey.reflected or names_a_search(probe.parameter)):
+    if not (survey.reflected or probe.endpoint.source == "form" or names_a_search(probe.parameter)):
         return None
     searched = _QUOTED.format(value="", term="1")
     if not await worth_asking(probe, "empty search", lambda _: searched):
         return None
     return await _by_contrast(probe, "", _QUOTED)
+
+
+async def _by_empty_row(probe: ParameterProbe, survey: Survey) -> Flaw | None:
+    """A login that finds no account shows no condition, until a row of NULLs is added.
+
+    `UNION` is a syntax error in UPDATE and DELETE, so the comment cannot cut one of those short.
+    """
+    logs_in = probe.endpoint.method == "POST" and any(map(names_a_password, probe.parameters))
+    if survey.matters or not logs_in:
+        return None
+
+    def pair(columns: int, value: str = survey.value) -> tuple[str, str]:
+        a = random_number()
+        start = f"{value}' UNION SELECT {','.join(['NULL'] * columns)} WHERE {a}>"
+        return f"{start}{a - 1}-- x", f"{start}{a + 1}-- x"
+
+    def true(columns: int, value: str) -> str:
+        return pair(columns, value)[0]
+
+    for columns in range(1, _MOST_COLUMNS + 1):
+        if not await worth_asking(probe, f"row of {columns}", partial(true, columns)):
+            continue
+        # An application may well fail on such a row, which is an answer too.
+        alive = await shows_life(probe, pair(columns)[0], may_fail=True)
+        if alive and (found := await contrast(probe, partial(pair, columns))):
+            return found.flaw(_CONDITIONS)
+    return None
 
 
 def _comparisons(survey: Survey) -> Iterator[str]:

@@ -76,8 +76,13 @@ async def _told_when_broken(probe: ParameterProbe, pair: Pair) -> Counted:
     one, other = pair
     if not (isinstance(one, str) and isinstance(other, str)):
         return set()
-    answers = [await probe.send(value + PUNCTUATION, follow=True) for value in (one, other)]
+    answers = [await probe.send(_broken(value), follow=True) for value in (one, other)]
     return traits_of(answers[0]).items() ^ traits_of(answers[1]).items()
+
+
+def _broken(value: str) -> str:
+    code, dashes, comment = value.partition("-- ")
+    return code + PUNCTUATION + dashes + comment
 
 
 def _without_echoes(traits: Counted, original: str, one: str, other: str) -> Counted:
@@ -111,10 +116,11 @@ async def prove_by_error(
     return Flaw(summary, answer, control, evidence=complaint)
 
 
-async def shows_life(probe: ParameterProbe, valid: str) -> bool:
+async def shows_life(probe: ParameterProbe, valid: str, may_fail: bool = False) -> bool:
     """One request before a contrast: a valid value must not be answered as a broken one is."""
     survey = await survey_of(probe)
     answer = await probe.send(valid, follow=True)
-    if answer.status >= 400 and answer.status not in (survey.baseline.status, survey.plain.status):
+    usual = (survey.baseline.status, survey.plain.status)
+    if answer.status >= 400 and answer.status not in usual and not may_fail:
         return False
     return not survey.alike(answer, survey.odd, valid)

@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from proofscan.engine.answer import Answer
@@ -71,12 +72,27 @@ async def prove_execution(probe: ParameterProbe, recipes: Iterable[Recipe]) -> F
     return None
 
 
+async def is_noticed(probe: ParameterProbe, recipe: Recipe) -> bool:
+    """Whether the recipe changed the page, as it does when a filter refuses it."""
+    survey, (_, answer) = await survey_of(probe), await _first_try(probe, recipe)
+    return answer is not None and not survey.alike(answer, survey.baseline)
+
+
+async def _first_try(probe: ParameterProbe, recipe: Recipe) -> tuple[Task, Answer | None]:
+    async def send() -> tuple[Task, Answer | None]:
+        task = Task(SCREEN_SECONDS)
+        payload = partial(recipe.payload, task=task)
+        if not await worth_asking(probe, recipe.template, payload):
+            return task, None
+        return task, await probe.send(payload(probe.parameter.value), follow=True)
+
+    return await probe.memo(recipe.template, send)
+
+
 async def _try(probe: ParameterProbe, recipe: Recipe) -> Flaw | None:
-    survey = await survey_of(probe)
-    task = Task(SCREEN_SECONDS)
-    if not await worth_asking(probe, recipe.template, lambda value: recipe.payload(value, task)):
+    survey, (task, answer) = await survey_of(probe), await _first_try(probe, recipe)
+    if answer is None:
         return None
-    answer = await probe.send(recipe.payload(survey.value, task), follow=True)
     if task.result_in(answer):
         return await prove_result(
             probe, lambda fresh: recipe.payload(survey.value, fresh), Task(), recipe.language
@@ -109,8 +125,8 @@ async def prove_result(
     if not (result := task.result_in(answer, after)) or task.result_in(control, after):
         return None
     return Flaw(
-        f"The value is run as {language}: asked for {task.a} {task.sign} {task.b}, the server answered "
-        f"{task.result}, as it had answered another before.",
+        f"The value is run as {language}: asked for {task.a} {task.sign} {task.b}, the server "
+        f"answered {task.result}, as it had answered another random question before.",
         answer,
         control,
         evidence=result,

@@ -23,6 +23,10 @@ _DESTINATION_NAME = re.compile(
     r"redir|return|ur[li]\b|\b(next|to|goto|go|continue|dest\w*|target|forward|back|callback"
     r"|out|link|location)\b"
 )
+_ARGUMENT_NAME = re.compile(
+    r"host|file|\b(ip|addr|domain|target|cmd|command|exec|args?|path|dir)\b"
+)
+_PASSWORD_NAME = re.compile(r"passw|\b(pass|pwd?)\b")
 _SEARCH_NAME = re.compile(r"search|query|keyword|filter|\b(q|s|terms?|find|name|title|text)\b")
 _ORDER_NAME = re.compile(r"sort|order|\b(by|col|column|field|dir|direction|group)\b")
 _SOFTWARE = {
@@ -59,6 +63,14 @@ def names_an_address(parameter: Parameter) -> bool:
 
 def names_a_destination(parameter: Parameter) -> bool:
     return parameter.value.startswith(("/", "http")) or _is_named(parameter, _DESTINATION_NAME)
+
+
+def names_an_argument(parameter: Parameter) -> bool:
+    return _is_named(parameter, _ARGUMENT_NAME)
+
+
+def names_a_password(parameter: Parameter) -> bool:
+    return _is_named(parameter, _PASSWORD_NAME)
 
 
 def names_a_search(parameter: Parameter) -> bool:

@@ -1,5 +1,6 @@
 """Tries a blind probe on all of an endpoint's inert parameters in one request."""
 
+import re
 from collections.abc import Callable
 
 from proofscan.engine.check import Skip
@@ -12,6 +13,9 @@ from proofscan.engine.probing.hints import shape_of
 from proofscan.engine.probing.siblings import endpoint_key, send_together, siblings_of
 from proofscan.engine.probing.survey import is_inert, survey_of
 
+# A file that its query does not change is being served, not run.
+_STATIC_FILE = re.compile(r"[^?]*\.(html?|css|js|svg|ico|png|jpe?g|woff2?)\?")
+
 
 async def worth_asking(
     probe: ParameterProbe, question: str, payload: Callable[[str], str | Structured]
@@ -23,6 +27,8 @@ async def worth_asking(
     survey = await survey_of(probe)
     if survey.live:
         return True
+    if probe.endpoint.method == "GET" and _STATIC_FILE.match(probe.endpoint.url):
+        return False
     structured = isinstance(payload(survey.value), Structured)
     able = [each for each in siblings_of(probe) if each.takes_structure or not structured]
     group = [each for each in able if await _goes_with(probe, each)]
