@@ -25,7 +25,7 @@ def _add_context(record: logging.LogRecord) -> bool:
 
 
 logger = Logger(service=SERVICE)
-logger.addFilter(_add_context)  # type: ignore[arg-type]
+logger.addFilter(_add_context)
 
 
 @contextmanager

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from botocore.exceptions import BotoCoreError, ClientError
-
+from proofscan.aws.clients import AWS_FAILURES
 from proofscan.aws.telemetry import log_failure
 from proofscan.model.errors import NotAuthenticatedError, UnavailableError
 
@@ -28,11 +27,9 @@ def refresh_expired() -> NotAuthenticatedError:
 @contextmanager
 def failing_closed() -> Iterator[None]:
     """A credential that cannot be checked is neither accepted nor called invalid."""
-    from aws_lambda_powertools.utilities.parameters import GetParameterError
-
     try:
         yield
-    except (BotoCoreError, ClientError, GetParameterError, UnavailableError) as error:
+    except AWS_FAILURES as error:
         log_failure("The auth store did not answer", error)
         raise UnavailableError(
             "Auth service temporarily unavailable", code="auth_unavailable"

@@ -1,0 +1,54 @@
+"""The committed OpenAPI document, and what the last release published. Run it to write them.
+
+python -m tests.contract.published document    docs/openapi.json
+python -m tests.contract.published release     that, its released copy and a data folder
+"""
+
+import json
+import shutil
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from proofscan import __version__
+from proofscan.api.app import api_document
+from tests.contract.confined import confined_service, logged_in
+from tests.contract.furnishing import furnish, running_site
+
+DOCUMENT = Path(__file__).parents[2] / "docs" / "openapi.json"
+RELEASES = Path(__file__).with_name("releases")
+# Stored URLs outlive the run that wrote them, so whoever opens the folder serves this port first.
+SITE_PORT = 28471
+
+
+def document_text():
+    return json.dumps(api_document(), indent=1, ensure_ascii=False) + "\n"
+
+
+def _write_data_folder(release):
+    with tempfile.TemporaryDirectory() as scratch, running_site(SITE_PORT) as site:
+        with confined_service(scratch, site.url) as url, logged_in(url) as client:
+            contents = furnish(client, site)
+        shutil.rmtree(release / "data", ignore_errors=True)
+        (release / "data").mkdir()
+        shutil.copyfile(Path(scratch, "keys.json"), release / "data" / "keys.json")
+        with closing(sqlite3.connect(Path(scratch, "data.sqlite"))) as database:
+            database.execute("VACUUM INTO ?", [str(release / "data" / "data.sqlite")])
+    (release / "contents.json").write_text(json.dumps(contents, indent=1) + "\n")
+
+
+def main(what):
+    DOCUMENT.write_text(document_text(), encoding="utf-8")
+    if what == "release":
+        release = RELEASES / __version__
+        release.mkdir(parents=True, exist_ok=True)
+        (release / "openapi.json").write_text(json.dumps(api_document(), separators=(",", ":")))
+        _write_data_folder(release)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] not in (["document"], ["release"]):
+        sys.exit(__doc__)
+    main(sys.argv[1])
