@@ -1,8 +1,8 @@
 import pytest
 
+from tests.support.browser import PATIENCE_MS, running_browser
 from tests.support.oidc_provider import running_provider
 from tests.support.people import invite, new_email
-from tests.support.programs import require_program
 
 # Canaille uses parts of Authlib that are on their way out.
 pytestmark = pytest.mark.filterwarnings("ignore::authlib.deprecate.AuthlibDeprecationWarning")
@@ -42,18 +42,13 @@ def test_a_wrong_client_secret_is_named(canaille, client, tenant):
 
 
 def test_a_browser_arrives_from_the_other_site_with_its_strict_cookies(canaille, service, tenant):
-    from playwright.sync_api import sync_playwright
-
-    chromium = require_program("chromium", "apt-get install chromium")
     login_url = canaille.connect(tenant, default_role="member")["login_url"]
     account = canaille.add_account(new_email())
-    only_loopback = (
-        "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    )
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=[only_loopback]).new_page()
-        page.set_default_timeout(120_000)
+    with running_browser() as browser:
+        page = browser.new_page()
+        page.set_default_timeout(PATIENCE_MS)
+
         page.goto(f"{login_url}?next=/api/v1/auth/me")
         for field, value in (("login", account.login), ("password", account.password)):
             page.fill(f"[name={field}]", value)

@@ -1,5 +1,7 @@
 """Exports, the difference between two scans, and compliance."""
 
+from itertools import combinations
+
 from fastapi import Response
 from pydantic import BaseModel
 
@@ -21,9 +23,13 @@ class Comparison(BaseModel):
 
 @router.get("/reports")
 def reports(visit: Admitted) -> Response:
+    listed = list_reports(visit.org_id, visit.asked(ScanFilter), PAGE_SIZE, visit.cursor)
+    pairs = list(combinations((each for each in listed.items if not each.retest), 2))
     return visit.page(
         "reports/list.html",
-        reports=list_reports(visit.org_id, visit.asked(ScanFilter), PAGE_SIZE, visit.cursor),
+        reports=listed,
+        # Offered first for comparison: the newest two of one project, if there are any.
+        pair=min(pairs, key=lambda pair: pair[0].project != pair[1].project, default=None),
         projects=project_names(visit.org_id),
         choices=ended_scans(visit.org_id),
     )

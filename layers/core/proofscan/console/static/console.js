@@ -119,5 +119,9 @@ document.addEventListener("submit", (event) => {
 });
 
 for (const form of document.forms) showChosenParts(form);
+for (const evidence of document.querySelectorAll(".answer mark")) {
+  const answer = evidence.parentElement;
+  answer.scrollTop = evidence.offsetTop + 3 * evidence.offsetHeight - answer.clientHeight;
+}
 showKeptToast();
 setTimeout(poll, POLL_MILLISECONDS);

@@ -1,0 +1,52 @@
+import json
+import shlex
+from datetime import date
+
+import pytest
+import yaml
+
+from proofscan.console import display
+from proofscan.console.charts import chart
+from proofscan.console.rule_wording import TESTS, in_words
+from proofscan.console.snippets import gate_snippets
+from proofscan.features.triggers.conditions import Condition
+
+
+def test_bars_stack_from_the_bottom_on_a_round_axis():
+    drawn = chart({date(2026, 3, 1): {"high": 0}, date(2026, 3, 2): {"high": 20, "low": 30}})
+
+    assert [level.text for level in drawn.levels] == ["0", "20", "40", "60", "80"]
+    assert drawn.columns[1].bars == [("high", 75, 25), ("low", 37.5, 37.5)]
+    assert drawn.tops == [(25, 100), (75, 37.5)]
+
+
+@pytest.mark.parametrize(
+    ("condition", "words"),
+    [
+        ({"min_severity": "high", "new": True}, "severity is at least high and finding is new"),
+        ({"any": [{"cwe": [79, 89]}, {"not": {"cwe": 1}}]}, "CWE is 79 or 89 or not (CWE is 1)"),
+        (
+            {"label": {"a": "b"}, "any": [{"cwe": 1, "new": False}, {"cwe": 2}]},
+            "label is a=b and ((CWE is 1 and finding is in the baseline) or CWE is 2)",
+        ),
+    ],
+)
+def test_a_condition_in_words(condition, words):
+    assert in_words(Condition.model_validate(condition)) == words
+
+
+def test_the_builder_knows_every_test():
+    assert {*TESTS, "all", "any", "negated"} == set(Condition.model_fields)
+
+
+def test_an_interval_is_never_rounded():
+    assert [display.interval(each) for each in (90, 60, 2880)] == ["90 minutes", "hour", "2 days"]
+
+
+def test_each_pipeline_snippet_holds_the_same_call():
+    snippets = gate_snippets("https://proofscan.example.com", "https://staging.example.com")
+    words = shlex.split(snippets["Shell"])
+
+    assert json.loads(words[words.index("--data") + 1]) == {"target": "https://staging.example.com"}
+    assert yaml.safe_load(snippets["GitHub Actions"])[0]["run"] == snippets["Shell"]
+    assert yaml.safe_load(snippets["GitLab CI"])["security-gate"]["script"][1] == snippets["Shell"]

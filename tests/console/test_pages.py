@@ -1,0 +1,141 @@
+"""The pages as the server sends them, without a browser."""
+
+import re
+
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from proofscan.features.orgs.admin import suspend
+from tests.console.furnishing import FORMS, MARKUP, TABS, furnish
+from tests.support.people import add_member
+from tests.support.reports import finding
+from tests.support.stored_scans import stored_scan
+
+PRO = ["/compliance", "/asm", "/asm/inventory", "/asm/changes"]
+PRO += ["/triggers", "/triggers/rules", "/triggers/webhooks", "/triggers/rules/new"]
+
+
+def page_of(response, status=200):
+    assert (response.status_code, response.headers["content-type"]) == (
+        status,
+        "text/html; charset=utf-8",
+    ), response.url
+    return LexborHTMLParser(response.text)
+
+
+def explained(pages, words):
+    return {path for path in TABS + FORMS if words in page_of(pages.get(path)).text()}
+
+
+def test_every_page_keeps_markup_as_text_and_has_nothing_inline(service, tenant, pages_of):
+    pages = pages_of(tenant.token)
+
+    for path in furnish(service, tenant) + TABS + FORMS:
+        response = pages.get(path)
+        page = page_of(response)
+
+        assert MARKUP in page.text(), path
+        assert "\u202e" not in response.text, path
+        assert not page.css("[data-planted], [style], style, script:not([src^='/static/'])"), path
+        policy = response.headers["content-security-policy"]
+        assert set(re.findall(r" ([^ ;]+)(?:;|$)", policy)) == {"'self'", "'none'"}
+
+
+def test_another_organizations_ids_are_not_found(service, tenant, make_tenant, pages_of):
+    outsider = pages_of(make_tenant().token)
+
+    for path in furnish(service, tenant):
+        text = page_of(outsider.get(path), 404).text()
+
+        assert "Not found" in text
+        assert MARKUP not in text
+
+
+def test_a_plan_explains_what_it_lacks(make_tenant, pages_of):
+    pages = pages_of(make_tenant("free").token)
+
+    assert explained(pages, "Part of the ") == {*PRO, "/organization/sso"}
+    assert "does not include API scans" in page_of(pages.get("/scans/new")).text()
+    assert "Run a first scan" in page_of(pages.get("/")).text()
+
+
+def test_a_viewer_is_offered_no_change_and_no_secret(service, tenant, pages_of):
+    records = furnish(service, tenant)
+    pages = pages_of(add_member(tenant, "viewer").token)
+    closed = {"/organization/keys", "/organization/sso", "/organization/audit", *FORMS[:2]}
+
+    assert explained(pages, "Not open to your role") == closed
+    for path in records + TABS:
+        page = page_of(pages.get(path))
+        offered = {each.attributes["data-api"] for each in page.css("button[data-api]")}
+        assert offered == {"POST /auth/logout"}, path
+        assert not page.css("[data-opens]"), path
+        assert "invited@example.com" not in page.text()
+    assert "/***" in page_of(pages.get(records[-1])).text()
+
+
+def test_a_stranger_is_sent_to_log_in_and_back(pages_of):
+    stranger = pages_of()
+
+    answer = stranger.get("/findings?severity=high")
+    login = page_of(stranger.get(answer.headers["location"]))
+
+    assert login.css_first("[data-next]").attributes["data-next"] == "/findings?severity=high"
+    assert {stranger.get(path).status_code for path in TABS + FORMS} == {303}
+
+
+@pytest.mark.parametrize("onward", ["//example.com", "/\\example.com", "javascript:1", "/\t/a"])
+def test_login_never_leads_to_another_site(pages_of, onward):
+    login = page_of(pages_of().get("/login", params={"next": onward}))
+
+    assert login.css_first("[data-next]").attributes["data-next"] == "/"
+
+
+def test_a_bad_address_gets_a_page_that_names_the_cause(tenant, pages_of):
+    pages = pages_of(tenant.token)
+
+    for path, status, cause in (
+        ("/findings?severity=dire", 422, "severity"),
+        ("/findings?cursor=junk", 422, "cursor"),
+        ("/?days=0", 422, "days"),
+        ("/reports/diff?scan=a", 422, "against"),
+        ("/compliance?framework=none", 422, "framework"),
+        ("/scans/" + "x" * 3000, 404, "No such scan"),
+        ("/nowhere", 404, "No such page"),
+    ):
+        assert cause in page_of(pages.get(path), status).text(), path
+    assert pages.get("/api/v1/nowhere").json()["code"] == "not_found"
+
+
+def test_an_outage_and_a_suspension_are_pages(service, tenant, pages_of):
+    pages = pages_of(tenant.token)
+
+    with service.failing(lambda call: f"ORG#{tenant.org_id}#SCANS" in str(call.parameters)):
+        assert "temporarily unavailable" in page_of(pages.get("/scans"), 503).text()
+    suspend(tenant.org_id)
+
+    assert "suspended" in page_of(pages.get("/scans"), 403).text()
+
+
+def test_filters_stay_in_the_links_from_page_to_page(service, tenant, pages_of):
+    pages = pages_of(tenant.token)
+    low = [finding(f"/{number}", severity="low") for number in range(52)]
+    with service.paused("schedule"):
+        stored_scan(tenant.org_id, finding(), *low)
+
+    first = page_of(pages.get("/findings?severity=low&project="))
+    second = page_of(pages.get(first.css_first("[rel=next]").attributes["href"]))
+
+    assert [len(page.css("tbody .badge.low")) for page in (first, second)] == [50, 2]
+    assert not first.css("tbody .badge.high")
+    assert second.css_first("[name=severity] [selected]").text() == "Low"
+
+
+def test_assets_are_kept_only_under_their_own_version(pages_of):
+    pages = pages_of()
+    stylesheet = page_of(pages.get("/login")).css_first("[rel=stylesheet]").attributes["href"]
+
+    assert "immutable" in pages.get(stylesheet).headers["cache-control"]
+    assert pages.get("/static/older/console.css").headers["cache-control"] == "no-cache"
+    assert pages.get("/static/current/inter.woff2").content.startswith(b"wOF2")
+    assert pages.get("/static/current/routes.py").status_code == 404
