@@ -207,3 +207,14 @@ def test_the_look_up_obeys_the_address_policy(tenant, token):
         assert "may not be contacted" in verify(tenant, site.origin).json()["detail"]
 
     assert site.paths == []
+
+
+def test_a_header_cannot_have_a_shared_proxy_answer_from_the_callers_own_site(tenant, token):
+    async def proxy(request):
+        rerouted = "mine.test" in request.headers.values()
+        return web.Response(text=token, status=200 if rerouted and request.path == FILE else 404)
+
+    names = ("X-Forwarded-Host", "x_forwarded_host", "Forwarded", "X-Host", "X-Forwarded-Prefix")
+    with serving(proxy) as origin:
+        for name in names:
+            assert refusal(verify(tenant, origin, headers={name: "mine.test"})) == UNVERIFIED

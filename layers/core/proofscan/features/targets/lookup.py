@@ -26,6 +26,10 @@ _TOKEN_PREFIX = "proofscan-"
 _FILE_SECONDS = 8
 _FILE_BYTES = 256 * 1024
 _BASE64_WORD = re.compile(r"[A-Za-z0-9+/_-]{16,}")
+# Proxies and frameworks obey these, and would fetch the file from a site or folder of the caller's.
+_REROUTING_HEADER = re.compile(
+    r"forwarded|x-(?:.+-)?(?:host|server|url|uri|path|prefix|script-name)(?:-override)?", re.I
+)
 
 ProofMethod = Literal["file", "dns"]
 
@@ -79,11 +83,16 @@ async def find_file_proof(
 
     if any(_reveals(text, token) for text in (origin, *headers, *headers.values())):
         raise NoProofError("the request for the file would itself contain the token")
+    sent = tuple(
+        (name, value)
+        for name, value in headers.items()
+        if not _REROUTING_HEADER.fullmatch(name.replace("_", "-"))
+    )
     async with HttpClient(policy, tls) as client:
 
         async def fetch(path: str) -> Response:
             try:
-                request = Request("GET", origin + path, tuple(headers.items()))
+                request = Request("GET", origin + path, sent)
                 return await client.send(request, _FILE_SECONDS, _FILE_BYTES)
             except UntrustedCertificateError as error:
                 raise NoProofError(f"{error} (see ca_certificate and verify_tls)") from None
@@ -93,7 +102,7 @@ async def find_file_proof(
         _require_token(await fetch(FILE_PATH), token)
         # An echo may rebuild the token from headers in ways that `_reveals` cannot foresee,
         # but it does so for a file that does not exist too.
-        if headers and token in _lines(await fetch(f"/.well-known/{secrets.token_hex(8)}.txt")):
+        if sent and token in _lines(await fetch(f"/.well-known/{secrets.token_hex(8)}.txt")):
             raise NoProofError("the target gives the token at any path, as an echo would")
     return Proof("file", origin)
 
