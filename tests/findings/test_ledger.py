@@ -4,10 +4,14 @@ from datetime import timedelta
 import pytest
 import time_machine
 
+from proofscan.features.findings.retest import conclude_retest
 from proofscan.features.findings.store import get_finding, history, project_findings
 from proofscan.features.findings.tallies import project_tallies
 from proofscan.features.findings.triage import Triage, triage
+from proofscan.features.scans.models import Retest, Scan
 from proofscan.model.clock import now
+from proofscan.model.errors import ConflictError
+from proofscan.model.result import ScanResult
 from tests.support.findings import finding, observe
 
 FLAW = finding()
@@ -153,3 +157,45 @@ def test_an_event_goes_out_at_first_proof_and_at_each_regression_only(service, o
     assert events_of(found=[FLAW]) == 0
     assert events_of(clean=[FLAW]) == 0
     assert events_of(found=[FLAW]) == 1
+
+
+def test_a_fixed_flaw_can_be_accepted_only_once_it_blocks_a_pull_request(org):
+    (found,) = observe(org, [FLAW])
+    observe(org, clean=[FLAW])
+    with pytest.raises(ConflictError):
+        accept(org, found.id)
+    observe(org, [FLAW], new_only=True)
+    accept(org, found.id)
+    observe(org, clean=[FLAW])
+    assert observe(org, [FLAW], new_only=True)[0].state == "accepted"
+    (tally,) = project_tallies(org)
+    assert (tally.accepted, tally.fixed, tally.fix_seconds) == (1, 0, 0)
+
+
+def test_a_regression_that_is_fixed_is_no_longer_listed_as_one(org):
+    for _ in range(2):
+        (found,) = observe(org, [FLAW])
+        observe(org, clean=[FLAW])
+    assert (found.regressed, get_finding(org, found.id).regressed) == (True, False)
+
+
+def test_a_monitor_does_not_lower_the_bar_that_a_scan_has_set(org):
+    (found,) = observe(org, [FLAW], new_only=True, depth="deep", login="token")
+    sighting = get_finding(org, found.id).sighting
+    observe(org, [FLAW], source="monitor", depth="quick")
+    assert get_finding(org, found.id).sighting == sighting
+
+
+def test_a_retest_that_a_later_sighting_overtook_does_not_answer_fixed(org):
+    started_at = now() - timedelta(minutes=1)
+    (found,) = observe(org, [FLAW])
+    observe(org, clean=[FLAW], retest_of=found.id, started_at=started_at)
+    retest = Scan.model_construct(
+        scan_id="scan_retest",
+        org_id=org,
+        actor="user:admin@example.com",
+        started_at=started_at,
+        retest=Retest(finding_id=found.id),
+    )
+    answer = conclude_retest(retest, ScanResult(clean={FLAW.fingerprint}))
+    assert (answer.outcome, get_finding(org, found.id).state) == ("could_not_tell", "open")

@@ -46,13 +46,12 @@ def observe(org_id, found=(), clean=(), project="shop", scan_id=None, depth="sta
     namespace = namespace_of(org_id, project)
     seen = Observation(
         notice=notice,
-        source="web",
         findings=[
             each.model_copy(update={"id": finding_id(namespace, each.fingerprint)})
             for each in found
         ],
         clean={each.fingerprint for each in clean},
         depth=Depth(depth),
-        **{"started_at": now()} | fields,
+        **{"started_at": now(), "source": "web"} | fields,
     )
     return record(seen)

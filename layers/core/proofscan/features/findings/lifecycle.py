@@ -55,9 +55,9 @@ def seen_again(before: TrackedFinding, found: Finding, seen: Observation, at: da
     decides = seen.decides_state_of(before)
     regressed = was_fixed and decides
     # A pull request may not rewrite what the baseline knows, and a hunch does not replace a proof.
-    describes = (decides or not (before.in_baseline or was_fixed)) and (
-        regressed or found.confirmed or not before.confirmed
-    )
+    # Nor may a monitor rewrite what a scan saw: that would lower the bar for calling it fixed.
+    unclaimed = not (before.in_baseline or was_fixed or seen.source == "monitor")
+    describes = (decides or unclaimed) and (regressed or found.confirmed or not before.confirmed)
     announce = (
         found.confirmed
         and (regressed or not before.announced)
@@ -110,9 +110,8 @@ def came_back_clean(before: TrackedFinding, seen: Observation, at: datetime) -> 
     if not proves_gone(before, seen):
         return None
     entry = HistoryEntry(change=Change.FIXED, at=at, scan_id=seen.scan_id)
-    return revise(
-        before, entry, state=FindingState.FIXED, fixed_at=at, expires_at=None, baseline_scan_id=None
-    )
+    afresh = {"expires_at": None, "baseline_scan_id": None, "regressed": False}
+    return revise(before, entry, state=FindingState.FIXED, fixed_at=at, **afresh)
 
 
 def acceptance_ended(before: TrackedFinding, at: datetime) -> Revision | None:
@@ -129,7 +128,7 @@ def as_reported(found: Finding, tracked: TrackedFinding, scan_id: str) -> Findin
         update={
             "state": tracked.state if tracked.state in _SET_ASIDE else FindingState.OPEN,
             "new": not old,
-            "regressed": tracked.regressed and tracked.state is not FindingState.FIXED,
+            "regressed": tracked.regressed,
         }
     )
 

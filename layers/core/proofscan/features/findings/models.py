@@ -35,6 +35,11 @@ class FindingView(FindingSummary):
     expires_at: Timestamp | None = Field(None, description="When its acceptance runs out.")
     last_retest: LastRetest | None = None
 
+    @property
+    def can_be_triaged(self) -> bool:
+        """A fixed one can, once a pull request has brought it back and is blocked by it."""
+        return self.fixed_at is None or self.last_seen > self.fixed_at
+
 
 class Sighting(BaseModel):
     """The conditions under which the flaw showed, which a scan must match to call it fixed."""

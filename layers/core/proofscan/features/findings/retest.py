@@ -2,7 +2,7 @@
 
 from proofscan.aws.writes import ConditionFailedError
 from proofscan.features.findings.lifecycle import revise
-from proofscan.features.findings.models import Change, HistoryEntry, LastRetest
+from proofscan.features.findings.models import Change, HistoryEntry, LastRetest, TrackedFinding
 from proofscan.features.findings.store import commit_revisions, get_finding
 from proofscan.features.identity.caller import Caller
 from proofscan.features.scans.models import Launch, Retest, RetestOutcome, Scan, Source
@@ -38,7 +38,7 @@ def conclude_retest(scan: Scan, result: ScanResult) -> Retest | None:
         before = get_finding(scan.org_id, scan.retest.finding_id)
         if any(found.id == before.id for found in result.findings):
             outcome = RetestOutcome.STILL_PRESENT
-        elif before.fingerprint in result.clean:
+        elif before.fingerprint in result.clean and not _seen_since_start(before, scan):
             outcome = RetestOutcome.FIXED
         else:
             outcome = RetestOutcome.COULD_NOT_TELL
@@ -53,3 +53,8 @@ def conclude_retest(scan: Scan, result: ScanResult) -> Retest | None:
             continue
         return Retest(finding_id=before.id, outcome=outcome)
     return None
+
+
+def _seen_since_start(finding: TrackedFinding, retest: Scan) -> bool:
+    """Then the ledger has kept it open, and the retest's answer must not say otherwise."""
+    return finding.sighting.at > (retest.started_at or retest.created_at)

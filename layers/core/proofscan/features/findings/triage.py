@@ -42,6 +42,7 @@ def triage(org_id: int, finding_id: str, decision: Triage, actor: str) -> Tracke
             state=FindingState(decision.state),
             note=decision.note,
             expires_at=decision.expires_at,
+            fixed_at=None,
         )
         audit = audit_write(org_id, actor, "finding.triaged", finding_id, state=decision.state)
         try:
@@ -56,7 +57,7 @@ def _vet(decision: Triage, finding: TrackedFinding) -> None:
         raise InvalidInputError("expires_at", "goes with the state accepted only")
     if decision.state == "accepted" and (decision.expires_at or now()) <= now():
         raise InvalidInputError("expires_at", "must give a future time when the acceptance ends")
-    if finding.state is FindingState.FIXED:
+    if not finding.can_be_triaged:
         raise ConflictError(
             "This finding is fixed; it reopens by itself if the flaw returns", code="finding_fixed"
         )
