@@ -14,13 +14,13 @@ class Watched:
         self.asset = AssetView(id="a", monitor_id="m", host="www.shop.test", **seen)
         self.look(**first)
 
-    def look(self, day=0, certificate="a", routes=(), **more):
+    def look(self, day=0, certificate="a", routes=(), kind="page", **more):
         expires_at = START + timedelta(days=30)
         service = ServiceSighting(
             origin="https://www.shop.test",
             port=443,
             front_page_status=200,
-            routes=[Route(route=route, url=route) for route in routes],
+            routes=[Route(route=route, url=route, kind=kind) for route in routes],
             certificate=Certificate(
                 sha256=certificate, subject="", issuer="", names=[], expires_at=expires_at
             ),
@@ -51,3 +51,23 @@ def test_a_route_that_a_broken_crawl_missed_is_not_new():
 def test_one_more_page_among_many_in_a_folder_is_content():
     watched = Watched(routes=[f"/wiki/{name}" for name in "abcd"])
     assert watched.look(routes=["/wiki/e"]) == []
+
+
+def test_a_full_inventory_still_takes_an_admin_page_and_a_page_in_place_of_a_gone_one():
+    watched = Watched(routes=[f"/page{number}" for number in range(80)])
+    assert watched.look(routes=["/jobs"]) == []
+    assert [watched.look(missing_routes=["/page7"]) for _ in range(2)] == [[], ["route_gone"]]
+    assert watched.look(routes=["/jobs"]) == ["route_appeared"]
+    assert watched.look(routes=["/admin"], kind="admin") == ["route_appeared"]
+
+
+def test_long_routes_on_every_port_leave_the_host_room_in_its_item():
+    long = [Route(route=f"/{number:0299}", url=f"/{number:0299}") for number in range(80)]
+    services = [
+        ServiceSighting(origin=f"http://a:{port}", port=port, front_page_status=200, routes=long)
+        for port in range(1, 7)
+    ]
+    asset = AssetView(id="a", monitor_id="m", host="a", first_seen=START, last_seen=START)
+    sighting = HostSighting(host="a", presence="present", services=services)
+    Comparison(asset, START).with_sighting(sighting, first=True)
+    assert 150_000 < len(asset.model_dump_json()) < 250_000

@@ -101,3 +101,17 @@ def test_the_docs_show_valid_rules_and_every_test():
         validate_condition(RuleInput.model_validate(json.loads(example)))
     tests = [field.alias or name for name, field in Condition.model_fields.items()]
     assert [word for word in (*tests, *ChangeKind) if f"`{word}`" not in page] == []
+
+
+def test_a_condition_too_large_to_store_is_refused_by_name(tenant):
+    projects = {"project": ["p" * 200] * 50}
+    then = [{"type": "playbook", "playbook_id": "release"}]
+    rule = {"name": "Large", "when": "scan.finished", "if": {"any": [projects] * 49}, "then": then}
+    answer = tenant.client.post("/triggers/rules", json=rule)
+    assert (answer.status_code, answer.json()["detail"]) == (422, "if: may be 50 KB long at most")
+
+
+def test_a_rule_can_name_the_check_that_only_monitors_run(tenant):
+    then = [{"type": "playbook", "playbook_id": "release"}]
+    rule = {"name": "Alias", "when": "finding.confirmed", "if": {"check": "dangling_cname"}}
+    assert tenant.client.post("/triggers/rules", json=rule | {"then": then}).status_code == 201

@@ -4,11 +4,11 @@ from proofscan.model.finding import Finding, Proof, finding_id, fingerprint_of
 from proofscan.model.surface import Host
 from proofscan.model.vocabulary import Confidence, Severity
 
-_CHECK_ID = "dangling_cname"
+CHECK_ID = "dangling_cname"
 
 
 def dangling_fingerprint(host: str) -> str:
-    return fingerprint_of(_CHECK_ID, "GET", "/", host)
+    return fingerprint_of(CHECK_ID, "GET", "/", host)
 
 
 def dangling_finding(host: Host, namespace: str) -> Finding:
@@ -16,7 +16,7 @@ def dangling_finding(host: Host, namespace: str) -> Finding:
     return Finding(
         id=finding_id(namespace, fingerprint),
         fingerprint=fingerprint,
-        check_id=_CHECK_ID,
+        check_id=CHECK_ID,
         title="DNS alias to a name that does not exist",
         severity=Severity.MEDIUM,
         confidence=Confidence.CONFIRMED,

@@ -1,6 +1,7 @@
 """Whether a port is open, and whether it speaks TLS."""
 
 import asyncio
+from itertools import accumulate
 
 from proofscan.engine.inspection.handshakes import read_certificate
 from proofscan.model.surface import Certificate
@@ -8,7 +9,8 @@ from proofscan.net.errors import NoAnswerError, TlsError
 from proofscan.net.policy import AddressPolicy
 
 _CONNECT_SECONDS = 4
-_MOST_NAMES = 200
+# Of the names in one certificate, which is stored with its host.
+_NAME_BYTES = 10_000
 
 
 async def answering_scheme(
@@ -28,10 +30,11 @@ async def answering_scheme(
         if scheme:
             raise
         return "http", None
+    sizes = accumulate(len(name.encode()) + 1 for name in read.names)
     return "https", Certificate(
         sha256=read.sha256,
         subject=read.subject[:200],
         issuer=read.issuer[:200],
-        names=[name[:253] for name in read.names[:_MOST_NAMES]],
+        names=[name for name, size in zip(read.names, sizes, strict=True) if size <= _NAME_BYTES],
         expires_at=read.not_after,
     )

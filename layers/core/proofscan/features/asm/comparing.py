@@ -9,6 +9,7 @@ from proofscan.model.surface import (
     Host,
     HostSighting,
     Presence,
+    Route,
     RouteKind,
     Service,
     ServiceSighting,
@@ -16,8 +17,9 @@ from proofscan.model.surface import (
 
 MISSES_UNTIL_GONE = 2
 EXPIRY_WARNING = timedelta(days=14)
-# Keeps a host within one DynamoDB item.
+# These keep a host within one DynamoDB item: the first for each port, the second for them all.
 _MOST_ROUTES = 80
+_ROUTE_CHARACTERS = 150_000
 # A load balancer may take turns among a few certificates.
 _RECENT_CERTIFICATES = 4
 # From this many pages in one folder on, another is more content rather than a new route.
@@ -141,7 +143,7 @@ class Comparison:
             is_news = (
                 earlier.gone if earlier else self._is_news(service, seen, route.route, route.kind)
             )
-            if earlier is None and len(known) >= _MOST_ROUTES:
+            if earlier is None and not self._make_room(service, known, route):
                 continue
             first_seen = earlier.first_seen if earlier else self._at
             known[route.route] = KnownRoute(
@@ -156,6 +158,23 @@ class Comparison:
                 self._note(ChangeKind.ROUTE_GONE, seen.origin, text)
         service.routes = list(known.values())
         service.crawled_whole = service.crawled_whole or seen.crawled_whole
+
+    def _make_room(self, service: KnownService, known: dict[str, KnownRoute], route: Route) -> bool:
+        """Forgets routes that are gone until the new one fits. False if it still does not."""
+        if route.kind is not RouteKind.PAGE:
+            # These come from a short, fixed list, and they are the ones that matter most.
+            return True
+        others = (each for each in self.asset.services if each is not service)
+        elsewhere = [*(kept for each in others for kept in each.routes), route]
+        while len(known) >= _MOST_ROUTES or (
+            sum(len(each.route) + len(each.url) for each in (*known.values(), *elsewhere))
+            > _ROUTE_CHARACTERS
+        ):
+            gone = next((name for name, each in known.items() if each.gone), None)
+            if gone is None:
+                return False
+            del known[gone]
+        return True
 
     @staticmethod
     def _is_news(service: KnownService, seen: ServiceSighting, route: str, kind: RouteKind) -> bool:

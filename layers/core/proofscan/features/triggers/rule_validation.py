@@ -6,10 +6,14 @@ from proofscan.features.triggers.rule_shapes import PlaybookAction, RuleInput, S
 from proofscan.features.triggers.webhooks import WebhookFormat, find_webhook
 from proofscan.model.errors import InvalidInputError, NotFoundError
 
+# A rule is one DynamoDB item, and all of them are read for each batch of events.
+_CONDITION_BYTES = 50_000
 _SCAN_TESTS = frozenset({"verdict", "status", "min_risk_score", "max_risk_score"})
 
 
 def validate_condition(rule: RuleInput) -> None:
+    if rule.condition and len(rule.condition.model_dump_json().encode()) > _CONDITION_BYTES:
+        raise InvalidInputError("if", f"may be {_CONDITION_BYTES // 1000} KB long at most")
     on_surface = rule.when is Trigger.SURFACE_CHANGED
     foreign = FINDING_TESTS | _SCAN_TESTS if on_surface else {"change"}
     for path, part in rule.condition.parts() if rule.condition else ():
@@ -21,8 +25,10 @@ def validate_condition(rule: RuleInput) -> None:
 
 def _require_known_checks(field: str, check_ids: list[str]) -> None:
     from proofscan.engine.catalog import check_infos
+    from proofscan.engine.surface import dangling
 
-    if unknown := sorted(set(check_ids) - {check.id for check in check_infos()}):
+    known = {dangling.CHECK_ID, *(check.id for check in check_infos())}
+    if unknown := sorted(set(check_ids) - known):
         raise InvalidInputError(field, f"{unknown[0]} is no check; /security/checks lists them")
 
 
