@@ -105,3 +105,15 @@ def test_built_in_playbooks_need_a_target_and_cannot_be_changed(tenant):
     assert tenant.client.post(f"{playbook}/run").json()["errors"][0]["field"] == "target"
     assert tenant.client.delete(playbook).status_code == 409
     assert run(tenant, playbook, target=TARGET)["depth"] == "deep"
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 5])
+def test_the_built_in_playbooks_are_paged_like_the_others(tenant, limit):
+    own = [tenant.client.post(PLAYBOOKS, json={"name": name}).json()["id"] for name in "ab"]
+    listed, query = [], {"limit": limit}
+    while query.get("cursor", True):
+        page = tenant.client.get(PLAYBOOKS, params=query).json()
+        assert 0 < len(page["items"]) <= limit
+        listed += [each["id"] for each in page["items"]]
+        query["cursor"] = page["next_cursor"]
+    assert listed == [*own, "pull-request", "read-only", "release"]

@@ -1,8 +1,8 @@
-"""The query parameters of a list."""
+"""The fields of `Paging`, for a route that takes them as parameters beside others."""
 
 from typing import Annotated
 
-from fastapi import Query
+from proofscan.model.paging import Paging
 
-PageSize = Annotated[int, Query(ge=1, le=200)]
-Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
+PageSize = Annotated[int, Paging.model_fields["limit"]]
+Cursor = Annotated[str | None, Paging.model_fields["cursor"]]

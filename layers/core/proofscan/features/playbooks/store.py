@@ -40,11 +40,19 @@ def get_playbook(org_id: int, playbook_id: str) -> Playbook:
 
 
 def list_playbooks(org_id: int, limit: int = 50, cursor: str | None = None) -> Page[Playbook]:
-    """The organization's own, oldest first; the built-in ones close the last page."""
-    page = main_table().page(Query(_partition(org_id)), Playbook, limit, cursor)
-    if page.next_cursor is None:
-        page.items += BUILT_IN.values()
-    return page
+    """The organization's own, oldest first; then the built-in ones, whose ids are cursors."""
+    own: list[Playbook] = []
+    built_in = list(BUILT_IN)
+    if cursor in BUILT_IN:
+        built_in = built_in[built_in.index(cursor) :]
+    else:
+        page = main_table().page(Query(_partition(org_id)), Playbook, limit, cursor)
+        if page.next_cursor:
+            return page
+        own = page.items
+    room = limit - len(own)
+    items = [*own, *(BUILT_IN[each] for each in built_in[:room])]
+    return Page(items=items, next_cursor=next(iter(built_in[room:]), None))
 
 
 def due_playbooks(moment: datetime) -> Iterator[Playbook]:
