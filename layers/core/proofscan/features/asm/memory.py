@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 from proofscan.aws.items import Record
-from proofscan.aws.objects import delete_object, get_object, put_object
+from proofscan.aws.objects import discard_object, get_object, put_object
 from proofscan.features.asm.models import Run
 from proofscan.model.surface import HostSighting
 
@@ -81,4 +81,4 @@ def save_progress(run: Run, progress: Progress) -> None:
 
 
 def discard_progress(run: Run) -> None:
-    delete_object(_progress_key(run))
+    discard_object(_progress_key(run))

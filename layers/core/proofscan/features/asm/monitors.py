@@ -6,7 +6,7 @@ from typing import Literal
 from boto3.dynamodb.conditions import Attr
 
 from proofscan.aws.items import Key
-from proofscan.aws.objects import delete_object
+from proofscan.aws.objects import discard_object
 from proofscan.aws.tables import main_table
 from proofscan.aws.writes import ABSENT, ConditionFailedError, Write, commit
 from proofscan.features.asm import store
@@ -109,4 +109,4 @@ def delete_monitor(caller: Caller, monitor_id: str) -> None:
         break
     for asset in store.all_assets(caller.org_id, monitor_id):
         store.asset_deletion_write(asset).run()
-    delete_object(memory_key(caller.org_id, monitor_id))
+    discard_object(memory_key(caller.org_id, monitor_id))

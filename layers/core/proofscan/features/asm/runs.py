@@ -4,8 +4,8 @@ from datetime import timedelta
 from typing import Any
 
 from boto3.dynamodb.conditions import Attr
-from botocore.exceptions import BotoCoreError, ClientError
 
+from proofscan.aws.clients import AWS_FAILURES
 from proofscan.aws.executions import start_execution
 from proofscan.aws.items import Key
 from proofscan.aws.tables import main_table
@@ -68,7 +68,7 @@ def begin_run(monitor: Monitor, *also: Write) -> Run:
     )
     try:
         run_execution(run)
-    except (BotoCoreError, ClientError) as error:
+    except AWS_FAILURES as error:
         # The scheduler starts it within a minute.
         log_failure("The execution did not start", error)
     return run

@@ -4,16 +4,15 @@ from collections.abc import Iterable
 from datetime import timedelta
 from enum import StrEnum
 
-from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import BaseModel, Field
 
+from proofscan.aws.clients import AWS_FAILURES
 from proofscan.aws.items import Key, Record
 from proofscan.aws.queues import Message, send_messages
 from proofscan.aws.tables import Query, main_table
 from proofscan.aws.telemetry import logger
 from proofscan.aws.writes import Write
 from proofscan.model.clock import Timestamp, now, stamp
-from proofscan.model.errors import UnavailableError
 from proofscan.model.finding import FindingSummary, Totals
 from proofscan.model.settings import settings
 from proofscan.model.vocabulary import ScanStatus, Verdict
@@ -107,7 +106,7 @@ def announce(events: Iterable[OutboxEvent]) -> None:
     ]
     try:
         send_messages(settings().outbox_queue_url, messages)
-    except (BotoCoreError, ClientError, UnavailableError):
+    except AWS_FAILURES:
         logger.warning("Events are left for the sweep", events=len(messages))
 
 

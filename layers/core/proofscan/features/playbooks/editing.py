@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from proofscan.aws.objects import delete_object
+from proofscan.aws.objects import discard_object
 from proofscan.aws.writes import ConditionFailedError, commit
 from proofscan.features.audit.log import audit_write
 from proofscan.features.identity.caller import Caller
@@ -59,7 +59,7 @@ def _own_playbook(caller: Caller, playbook_id: str) -> Playbook:
 
 def _discard_fields(playbook: Playbook) -> None:
     if playbook.fields_key:
-        delete_object(playbook.fields_key)
+        discard_object(playbook.fields_key)
 
 
 def _save(
