@@ -36,7 +36,7 @@ _BLIND = _ANY_QUOTING.replace("{value}", f"{{value}}`{_WAIT}`")
 _OTHER_SEPARATORS = (
     f"{{value}}\n{_WAIT}\n{_SUBTRACT}\n",
     # In SQL, a `;` right after the value would cut the statement short; the commas make it invalid.
-    f"{{value}},,;{_WAIT};echo $(({{a}}-{{b}}));",
+    f"{{value}},,;{_WAIT};echo $(({{a}}*{{b}}));",
     f"{{value}},,;{_WAIT};{_SUBTRACT};",
     # The last command is for cmd.exe.
     f"{{value}}&{_WAIT}&{_SUBTRACT}&set /a {{a}}-{{b}}&",

@@ -116,8 +116,8 @@ async def _only_reads(probe: ParameterProbe, survey: Survey, climb: _Climb) -> b
 
 
 def _nowhere(marker: str, file: SystemFile) -> str:
-    """Names the file but does not lead to it. Nothing can be created under /proc."""
-    return f"proc/{marker}/{file.path}"
+    """Names the file but does not lead to it. Nothing can be created inside a file."""
+    return f"{file.path}/{marker}"
 
 
 async def _by_content(probe: ParameterProbe, climb: _Climb, file: SystemFile) -> Flaw | None:
@@ -128,7 +128,7 @@ async def _by_content(probe: ParameterProbe, climb: _Climb, file: SystemFile) ->
     if file.line_in(control) or not (line := file.line_in(answer)):
         return None
     return Flaw(
-        f"A path to /{file.path} returned that file twice; one through a random folder did not.",
+        f"A path to /{file.path} returned that file twice; one to a random name below it did not.",
         answer,
         control,
         evidence=line,

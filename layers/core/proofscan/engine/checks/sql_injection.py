@@ -107,8 +107,9 @@ async def _by_comparison(probe: ParameterProbe, survey: Survey, joint: str) -> F
         a = random_number()
         return joint.format(survey.value, a, a), joint.format(survey.value, a, a + 1)
 
-    true = pair()[0]
-    if not survey.works(await probe.send(true, follow=True), true):
+    # One request shows whether the condition undoes what any other addition does to the page.
+    telling = pair()[0 if survey.matters else 1]
+    if survey.alike(await probe.send(telling, follow=True), survey.odd, telling):
         return None
     found = await contrast(probe, pair)
     if found and survey.alike(found.yes, survey.baseline, *found.sent):
@@ -156,7 +157,7 @@ async def _by_empty_row(probe: ParameterProbe, survey: Survey) -> Flaw | None:
 
 
 def _comparisons(survey: Survey) -> Iterator[str]:
-    if survey.matters and shape_of(survey.value) is Shape.NUMBER:
+    if shape_of(survey.value) is Shape.NUMBER:
         yield "{} AND {}={}"
     if survey.matters:
         yield "{}' AND '{}'='{}"

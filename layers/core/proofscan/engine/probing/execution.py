@@ -25,8 +25,10 @@ class Task:
     sign: Literal["-", "*"] = "-"
 
     @classmethod
-    def product(cls) -> "Task":
-        return cls(0, 40_000 + secrets.randbelow(60_000), 2_500 + secrets.randbelow(7_500), "*")
+    def product(cls, seconds: float = 0) -> "Task":
+        return cls(
+            seconds, 40_000 + secrets.randbelow(60_000), 2_500 + secrets.randbelow(7_500), "*"
+        )
 
     @property
     def result(self) -> int:
@@ -60,6 +62,9 @@ class Recipe:
             micros=round(task.seconds * 1e6),
         )
 
+    def task(self, seconds: float = 0) -> Task:
+        return Task.product(seconds) if "{a}*{b}" in self.template else Task(seconds)
+
     @property
     def waits(self) -> bool:
         return any(unit in self.template for unit in ("{seconds}", "{millis}", "{micros}"))
@@ -80,7 +85,7 @@ async def is_noticed(probe: ParameterProbe, recipe: Recipe) -> bool:
 
 async def _first_try(probe: ParameterProbe, recipe: Recipe) -> tuple[Task, Answer | None]:
     async def send() -> tuple[Task, Answer | None]:
-        task = Task(SCREEN_SECONDS)
+        task = recipe.task(SCREEN_SECONDS)
         payload = partial(recipe.payload, task=task)
         if not await worth_asking(probe, recipe.template, payload):
             return task, None
@@ -95,12 +100,12 @@ async def _try(probe: ParameterProbe, recipe: Recipe) -> Flaw | None:
         return None
     if task.result_in(answer):
         return await prove_result(
-            probe, lambda fresh: recipe.payload(survey.value, fresh), Task(), recipe.language
+            probe, lambda fresh: recipe.payload(survey.value, fresh), recipe.task(), recipe.language
         )
     if not (recipe.waits and seems_delayed(survey, answer)):
         return None
     flaw = await prove_delay(
-        probe, lambda seconds: recipe.payload(survey.value, Task(seconds)), recipe.language
+        probe, lambda seconds: recipe.payload(survey.value, recipe.task(seconds)), recipe.language
     )
     if flaw and recipe.essential:
         # Many languages have a `sleep`; if it waits in broken code too, another one ran it.
