@@ -41,29 +41,47 @@ def from_a_git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize("publish", [from_a_wheel, from_a_git_url])
-def test_the_base_install_scans_and_the_local_extra_serves(publish, tmp_path):
-    source, environment = publish(tmp_path / "source"), tmp_path / "environment"
-    python, command = environment / "bin/python", environment / "bin/proofscan"
-    install = [UV, "pip", "install", "--python", python, "-c", ROOT / "requirements/dev.txt"]
-    run(UV, "venv", "--python", sys.executable, environment, cwd=tmp_path)
+@pytest.fixture(scope="module", params=[from_a_wheel, from_a_git_url])
+def source(request, tmp_path_factory):
+    return request.param(tmp_path_factory.mktemp("source"))
 
-    run(*install, f"proofscan @ {source}", cwd=tmp_path)
 
-    listed = run(UV, "pip", "list", "--python", python, "--format=json", cwd=tmp_path).stdout
+@pytest.fixture(scope="module")
+def install(tmp_path_factory):
+    """Gives the command. Each extra keeps its environment, and so its dependencies' bytecode."""
+    folder = tmp_path_factory.mktemp("environments")
+
+    def installed(requirement, source):
+        environment = folder / requirement.replace("[", "-").rstrip("]")
+        run(UV, "venv", "--allow-existing", "--python", sys.executable, environment, cwd=folder)
+        options = ["--reinstall-package=proofscan", "-c", ROOT / "requirements/dev.txt"]
+        python = ["--python", environment / "bin/python"]
+        run(UV, "pip", "install", *python, *options, f"{requirement} @ {source}", cwd=folder)
+        return environment / "bin/proofscan"
+
+    return installed
+
+
+def test_the_base_install_scans_without_any_of_the_services_packages(install, source, tmp_path):
+    command = install("proofscan", source)
+
+    listed = run(UV, "pip", "list", "--python", command.with_name("python"), "--format=json").stdout
     assert not {"moto", "boto3", "fastapi"} & {package["name"] for package in json.loads(listed)}
     assert "needs the local extra" in run(command, "serve", cwd=tmp_path, expect=2).stderr
     with running_shop() as shop:
         options = ["--depth=quick", "--format=json", "--rate=0"]
         report = json.loads(run(command, "scan", shop.url, *options, cwd=tmp_path, expect=1).stdout)
-        assert {79, 89} <= {finding["cwe"] for finding in report["findings"]}
+    assert {79, 89} <= {finding["cwe"] for finding in report["findings"]}
 
-        run(*install, f"proofscan[local] @ {source}", cwd=tmp_path)
 
-        with served(tmp_path, command) as service, logged_in(service.url, service.output()) as user:
+def test_the_local_extra_serves_scans_and_the_console(install, source, tmp_path):
+    command = install("proofscan[local]", source)
+
+    with running_shop() as shop, served(tmp_path, command) as service:
+        with logged_in(service.url, service.output()) as user:
             assert wait_for_scan(user, start(user, shop.url))["status"] == "completed"
-            assert_page_and_its_assets_load(f"{service.url}/api/docs")
-            assert_page_and_its_assets_load(f"{service.url}/login")
+        assert_page_and_its_assets_load(f"{service.url}/api/docs")
+        assert_page_and_its_assets_load(f"{service.url}/login")
 
 
 def assert_page_and_its_assets_load(url):

@@ -127,6 +127,33 @@ def test_pages_hold_each_match_once_and_in_order(items, narrowing, index, descen
     assert [note.text for page in pages for note in page.items] == expected
 
 
+class Labelled(Note):
+    labels: dict[str, str] = {}
+    flag: bool | None = None
+
+
+@pytest.mark.parametrize(
+    ("where", "counts"),
+    [
+        (Attr("labels.team").eq("red"), [1]),
+        (Attr("flag").eq(False), [1]),
+        (Attr("flag").not_exists(), [0]),
+        (Attr("flag").attribute_type("NULL"), [2]),
+        (Attr("text").contains('"ü') | Attr("count").lt(1), [0, 2]),
+    ],
+)
+def test_a_filter_sees_nested_absent_and_null_attributes(where, counts):
+    table, pk = main_table(), fresh()
+    notes = [
+        Note(),
+        Labelled(count=1, labels={"team": "red"}, flag=False),
+        Labelled(count=2, text='a"ü'),
+    ]
+    commit(*(table.put(Key(pk, str(note.count)), note) for note in notes))
+
+    assert [note.count for note in table.all(Query(pk, where=where), Note)] == counts
+
+
 def test_a_page_ends_at_a_megabyte_before_it_is_filtered():
     table, pk = main_table(), fresh()
     commit(*(table.put(Key(pk, str(n)), Note(count=n, text="x" * 300_000)) for n in range(6)))

@@ -1,7 +1,9 @@
 """DynamoDB reads. moto parses the expressions, and SQLite's indexes find the items."""
 
 import json
+import re
 import time
+from functools import cache
 from typing import Any
 
 from moto.core.exceptions import JsonRESTError
@@ -24,6 +26,26 @@ def _column(attribute: str) -> str:
 
 def _names(key_schema: list[Document]) -> list[str]:
     return [key["AttributeName"] for key in key_schema]
+
+
+class _Filter:
+    """Judges each combination of the attributes that it names once, and parses no other."""
+
+    def __init__(self, request: Document) -> None:
+        expression, names = request["FilterExpression"], request.get("ExpressionAttributeNames")
+        words = re.findall(r"(?<![:\w])#?\w+", expression)
+        self._attributes = [*{(names or {}).get(word, word) for word in words}]
+        self._condition = get_filter_expression(
+            expression, names, request.get("ExpressionAttributeValues")
+        )
+        self.passes = cache(self._passes)
+        # Given two paths or more, json_extract answers with an array.
+        self.paths = [*(f'$."{name}"' for name in self._attributes), '$.""']
+
+    def _passes(self, extracted: str) -> bool:
+        values = zip(self._attributes, json.loads(extracted), strict=False)
+        item = {"pk": {"S": "-"}, "sk": {"S": "-"}} | {name: v for name, v in values if v}
+        return bool(self._condition.expr(moto_item(item)))
 
 
 class TableReads:
@@ -129,34 +151,31 @@ class TableReads:
             seek = [f"{columns[0]} {beyond}= ?", f"({', '.join(columns)}) {beyond} ({slots})"]
             clauses, values = [*seek, *clauses], [position[0], *position, *values]
         ordering = ", ".join(column if forward else f"{column} DESC" for column in columns)
+        wanted = _Filter(request) if "FilterExpression" in request else None
+        paths = wanted.paths if wanted else []
+        judged = f"json_extract(item{', ?' * len(paths)})" if wanted else "NULL"
         statement = (
-            f"SELECT item FROM items WHERE {' AND '.join(['table_name = ?', *clauses])} "
-            f"ORDER BY {ordering}"
+            f"SELECT item, {judged} FROM items "
+            f"WHERE {' AND '.join(['table_name = ?', *clauses])} ORDER BY {ordering}"
         )
-        items, cut = self._read(statement, [request["TableName"], *values], request.get("Limit"))
-        answer: Document = {"ScannedCount": len(items)}
+        values = [*paths, request["TableName"], *values]
+        rows, cut = self._read(statement, values, request.get("Limit"))
+        items = [json.loads(text) for text, named in rows if not wanted or wanted.passes(named)]
+        answer: Document = {"Items": items, "Count": len(items), "ScannedCount": len(rows)}
         if cut:
-            answer["LastEvaluatedKey"] = {n: items[-1][n] for n in ("pk", "sk", *_names(schema))}
-        if "FilterExpression" in request:
-            wanted = get_filter_expression(
-                request["FilterExpression"],
-                request.get("ExpressionAttributeNames"),
-                request.get("ExpressionAttributeValues"),
-            )
-            items = [item for item in items if wanted.expr(moto_item(item))]
-        return answer | {"Items": items, "Count": len(items)}
+            last = json.loads(rows[-1][0])
+            answer["LastEvaluatedKey"] = {n: last[n] for n in ("pk", "sk", *_names(schema))}
+        return answer
 
-    def _read(
-        self, statement: str, values: list[Any], limit: int | None
-    ) -> tuple[list[Document], bool]:
-        """The items of one page, and whether a limit ended it."""
-        texts, size, cut = [], 0, False
+    def _read(self, statement: str, values: list[Any], limit: int | None) -> tuple[list[Any], bool]:
+        """The rows of one page, and whether a limit ended it."""
+        rows, size, cut = [], 0, False
         with self._database.transaction() as connection:
             cursor = connection.execute(statement, values)
-            for (text,) in cursor:
-                texts.append(text)
-                size += len(text)
-                if cut := len(texts) == limit or size >= _PAGE_BYTES:
+            for row in cursor:
+                rows.append(row)
+                size += len(row[0])
+                if cut := len(rows) == limit or size >= _PAGE_BYTES:
                     break
             cursor.close()
-        return [json.loads(text) for text in texts], cut
+        return rows, cut
