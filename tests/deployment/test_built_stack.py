@@ -113,7 +113,7 @@ class Deployment:
         return run(PROOFSCAN, "admin", *arguments, "--stack", STACK, expect=expect, **variables)
 
     def restore_catch_all_route(self):
-        """ministack drops ANY methods as it imports an API. test_template.py checks the real one."""
+        """ministack drops ANY methods as it imports an API."""
         gateway, api = self.aws("apigateway"), {"restApiId": self.physical_id("Api")}
         (rest,) = [r for r in gateway.get_resources(**api)["items"] if r["path"] == "/{proxy+}"]
         method = api | {"resourceId": rest["id"], "httpMethod": "ANY"}

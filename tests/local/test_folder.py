@@ -1,5 +1,6 @@
 """A data folder that cannot be used is refused by name, and left as it was."""
 
+import re
 import sqlite3
 import threading
 from contextlib import closing
@@ -21,6 +22,10 @@ def folder(tmp_path):
         return used
 
 
+def with_an_empty_secret(folder):
+    folder.keys.write_text(re.sub(r'(?<="AWSCURRENT":")\w+', "", folder.keys.read_text()))
+
+
 def from_a_later_release(folder):
     with closing(sqlite3.connect(folder.database)) as connection:
         connection.execute("PRAGMA user_version = 99")
@@ -33,6 +38,7 @@ def from_a_later_release(folder):
         (lambda folder: folder.keys.write_text(""), "keys.json is damaged"),
         (lambda folder: folder.keys.write_bytes(b"\xff{"), "keys.json is damaged"),
         (lambda folder: folder.database.write_text("not a database" * 99), "cannot be opened"),
+        (with_an_empty_secret, "keys.json is damaged"),
         (from_a_later_release, "written by a newer Proofscan"),
     ],
 )

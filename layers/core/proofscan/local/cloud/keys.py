@@ -7,6 +7,7 @@ import secrets
 import threading
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -20,11 +21,14 @@ from proofscan.model.errors import InvalidInputError
 _NONCE_BYTES = 12
 _KEY_BYTES = 32
 
+_Stage = Annotated[str, Field(pattern="^AWS(CURRENT|PREVIOUS)$")]
+_Value = Annotated[str, Field(min_length=1)]
+
 
 class _Material(BaseModel):
     data_key: str = Field(pattern=r"^[0-9a-f]{64}$")
     # For each secret, its value at each version stage.
-    secrets: dict[str, dict[str, str]]
+    secrets: dict[str, Annotated[dict[_Stage, _Value], Field(min_length=1)]]
 
 
 def _context(request: Document) -> bytes:
