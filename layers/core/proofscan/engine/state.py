@@ -4,7 +4,7 @@ import json
 from enum import StrEnum
 from typing import Any
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 from pydantic_core import PydanticSerializationError
 
 from proofscan.engine.check import Kind
@@ -36,7 +36,7 @@ class Outcome(StrEnum):
 
 class Subject(BaseModel):
     parameter: Parameter | None = None
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, Outcome] = Field(default_factory=dict)
     # Why a check was blocked or errored.
     trouble: str | None = None
 
@@ -51,17 +51,17 @@ class Route(BaseModel):
     # It stands for every path that does not exist, so 404 is its normal answer.
     is_error_page: bool = False
     # Request headers that its answers say they depend on.
-    varies: list[str] = []
+    varies: list[str] = Field(default_factory=list)
     # Set when it is not probed, or answers in a way that proves nothing clean.
     status: CoverageStatus | None = None
     reason: str | None = None
     # Empty until its insertion points are known.
-    subjects: dict[str, Subject] = {}
+    subjects: dict[str, Subject] = Field(default_factory=dict)
     finished: bool = False
     # The same request under other ids.
-    alternates: list[Endpoint] = []
+    alternates: list[Endpoint] = Field(default_factory=list)
     # Parameters that other variants of the route have probed often enough.
-    covered: set[str] = set()
+    covered: set[str] = Field(default_factory=set)
     # Whether to look for undeclared parameters: not on every one of many alike pages.
     screened: bool = True
     # In a retest, the one parameter to probe.
