@@ -11,7 +11,7 @@ export AWS_SECRET_ACCESS_KEY := testing
 export AWS_DEFAULT_REGION := us-east-1
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: setup tools demo test lint pins
+.PHONY: setup tools demo test lint pins openapi release-fixtures
 
 setup: .venv/installed
 
@@ -43,7 +43,13 @@ lint: setup tools
 test: lint
 	$(BIN)/pytest -n auto --dist loadfile
 
-pins:
+openapi: setup
+	$(BIN)/python -m tests.contract.published document
+
+release-fixtures: setup
+	$(BIN)/python -m tests.contract.published release
+
+pins: setup
 	$(PIN) pyproject.toml --extra local --group dev -o requirements/dev.txt
 	$(PIN) pyproject.toml --extra service -c requirements/dev.txt -o requirements/layer.txt
 	$(PIN) requirements/sam.in -o requirements/sam.txt

@@ -4,11 +4,15 @@ import pytest
 import time_machine
 from aiohttp import web
 
+from proofscan.engine.surface import looking
 from proofscan.features.asm import monitors, runs
 from proofscan.model.clock import now
+from proofscan.model.finding import finding_id
+from proofscan.model.result import ScanResult
 from proofscan.model.vocabulary import Plan
 from tests.asm.estate import AUTHORITY, DOMAIN
 from tests.support.changed_settings import changed_settings
+from tests.support.findings import finding
 from tests.support.scans import SMALL, quota_used
 from tests.support.servers import serving
 from tests.support.service import eventually
@@ -167,3 +171,16 @@ def test_bad_monitors_name_their_field(tenant):
     ]:
         refusal = tenant.client.post("/asm/monitors", json={"target": DOMAIN, field: value})
         assert (refusal.status_code, refusal.json()["errors"][0]["field"]) == (422, field)
+
+
+def test_a_finding_with_text_that_no_store_takes_does_not_fail_the_run(estate, monkeypatch):
+    async def passive_scan(_origin, _tls, environment):
+        odd = finding(title="a\ud800" + "b" * 500_000)
+        odd.id = finding_id(environment.namespace, odd.fingerprint)
+        return ScanResult(findings=[odd])
+
+    monkeypatch.setattr(looking, "passive_scan", passive_scan)
+    estate.watch(estate.serve("www").origin)
+    estate.run()
+    (found,) = estate.client.get("/security/findings").json()["items"]
+    assert (found["title"][:3], found["title"][-6:]) == ("a?b", " [cut]")

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from proofscan.features.findings import routes
 from proofscan.features.findings.lifecycle import Revision
 from proofscan.features.findings.store import (
     FindingFilter,
@@ -57,6 +58,15 @@ def test_another_organization_finds_nothing_by_id_or_by_cursor(make_tenant):
     cursor = owner.client.get("/security/findings?limit=1").json()["next_cursor"]
     assert outsider.client.get(f"/security/findings/{found.id}").status_code == 404
     assert outsider.client.get(f"/security/findings?cursor={cursor}").status_code == 422
+
+
+def test_a_page_of_long_proofs_is_cut_short_and_the_next_goes_on(tenant, monkeypatch):
+    monkeypatch.setattr(routes, "PAGE_BYTES", 2500)
+    stored = observe(tenant.org_id, [finding(name) for name in "abcd"])
+    first = tenant.client.get("/security/findings").json()
+    second = tenant.client.get("/security/findings", params={"cursor": first["next_cursor"]}).json()
+    listed = [each["id"] for each in first["items"] + second["items"]]
+    assert (listed, second["next_cursor"]) == (sorted(each.id for each in stored), None)
 
 
 def test_a_retest_runs_one_check_and_gives_one_of_three_answers(tenant):

@@ -158,3 +158,19 @@ def test_passwords_work_again_without_the_plan_or_the_connection(provider, clien
     assert log_in(client, person).status_code == 403
     assert tenant.client.delete(f"/orgs/{tenant.org_id}/sso").status_code == 204
     assert log_in(client, person).status_code == 200
+
+
+def test_sso_sessions_end_when_their_provider_is_replaced_or_removed(provider, client, tenant):
+    provider.connect(tenant, default_role="member")
+    provider.log_in(client, tenant)
+    provider.connect(tenant, default_role="viewer")
+    assert client.get("/auth/me").status_code == 200
+
+    with forging_provider() as another:
+        another.connect(tenant, default_role="member")
+        assert client.get("/auth/me").status_code == 401
+        another.log_in(client, tenant, email=new_email())
+        assert client.get("/auth/me").status_code == 200
+    assert tenant.client.delete(f"/orgs/{tenant.org_id}/sso").status_code == 204
+    assert client.get("/auth/me").status_code == 401
+    assert tenant.client.get("/auth/me").status_code == 200

@@ -125,7 +125,7 @@ def _result(finding: Finding, rule_position: int) -> dict[str, Any]:
             "state": finding.state,
         },
     }
-    if wording.set_aside(finding):
+    if finding.state.set_aside:
         suppression = {"kind": "external", "justification": f"Triaged as {finding.state}."}
         result["suppressions"] = [suppression]
     return result

@@ -97,10 +97,6 @@ def standing(finding: FindingSummary) -> list[str]:
     return [*words, "regressed"] if finding.regressed else words
 
 
-def set_aside(finding: FindingSummary) -> bool:
-    return finding.state in (FindingState.ACCEPTED, FindingState.FALSE_POSITIVE)
-
-
 def cwe_url(cwe: int) -> str:
     return f"https://cwe.mitre.org/data/definitions/{cwe}.html"
 

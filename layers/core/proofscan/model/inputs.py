@@ -1,9 +1,14 @@
 """What every shape that callers send has in common."""
 
 import re
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
+
+from proofscan.model.errors import InvalidInputError
+
+M = TypeVar("M", bound=BaseModel)
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
@@ -13,6 +18,14 @@ class Input(BaseModel):
 
     # A length rule also makes pydantic refuse lone surrogates, which no store can encode.
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, str_max_length=32_000_000)
+
+
+def validated(model: type[M], fields: Mapping[str, object]) -> M:
+    """For input that no route has validated."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidInputError.from_validation(error.errors()) from None
 
 
 def single_line(text: str) -> str:

@@ -7,11 +7,9 @@ from pydantic import BaseModel
 
 from proofscan.model.finding import FindingSummary
 from proofscan.model.request import ScanSettings
-from proofscan.model.vocabulary import FailOn, FindingState, ScanStatus, Severity, Verdict
+from proofscan.model.vocabulary import FailOn, ScanStatus, Severity, Verdict
 
 F = TypeVar("F", bound=FindingSummary)
-
-_SET_ASIDE = (FindingState.ACCEPTED, FindingState.FALSE_POSITIVE)
 
 
 class GatePolicy(BaseModel, frozen=True):
@@ -32,7 +30,7 @@ class GatePolicy(BaseModel, frozen=True):
             for finding in findings
             if finding.confirmed
             and finding.severity.rank >= threshold
-            and finding.state not in _SET_ASIDE
+            and not finding.state.set_aside
             and (finding.new or not self.new_only)
         ]
 

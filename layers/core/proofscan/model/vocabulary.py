@@ -86,3 +86,8 @@ class FindingState(StrEnum):
     FIXED = "fixed"
     ACCEPTED = "accepted"
     FALSE_POSITIVE = "false_positive"
+
+    @property
+    def set_aside(self) -> bool:
+        """Someone has decided that it should not count."""
+        return self in (FindingState.ACCEPTED, FindingState.FALSE_POSITIVE)

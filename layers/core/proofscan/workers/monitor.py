@@ -15,6 +15,7 @@ from proofscan.features.asm.runs import FAILED, end_run
 from proofscan.features.identity.organizations import get_organization
 from proofscan.model.errors import ProofscanError, UnavailableError
 from proofscan.model.settings import settings
+from proofscan.workers.scan_text import storable_finding
 from proofscan.workers.steps import running_step
 
 
@@ -65,5 +66,8 @@ def _explore(monitor: Monitor, run: Run) -> str:
         await exploration.look_for(settings().slice_seconds)
 
     asyncio.run(one_slice())
+    for sighting in progress.sightings.values():
+        for service in sighting.services:
+            service.findings = list(map(storable_finding, service.findings))
     save_progress(run, progress)
     return "explore" if progress.waiting else "compare"

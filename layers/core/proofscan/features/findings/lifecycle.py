@@ -11,7 +11,6 @@ from proofscan.model.urls import origin_of
 from proofscan.model.vocabulary import FindingState
 
 _OBSERVED = ("title", "severity", "confidence", "cwe", "url", "location")
-_SET_ASIDE = (FindingState.ACCEPTED, FindingState.FALSE_POSITIVE)
 
 
 @dataclass(frozen=True)
@@ -126,7 +125,7 @@ def as_reported(found: Finding, tracked: TrackedFinding, scan_id: str) -> Findin
     old = _baseline_covers(tracked, found) and tracked.baseline_scan_id != scan_id
     return found.model_copy(
         update={
-            "state": tracked.state if tracked.state in _SET_ASIDE else FindingState.OPEN,
+            "state": tracked.state if tracked.state.set_aside else FindingState.OPEN,
             "new": not old,
             "regressed": tracked.regressed,
         }

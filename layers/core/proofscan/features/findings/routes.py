@@ -23,6 +23,9 @@ from proofscan.model.paging import Page, Paging
 
 router = APIRouter(prefix="/security/findings", tags=["findings"])
 
+# Proofs can be long, and Lambda answers at most 6 MB after escaping the body once more.
+PAGE_BYTES = 2_500_000
+
 
 class FindingListing(FindingFilter, Paging):
     pass
@@ -40,8 +43,13 @@ def findings(
     """One finding per flaw and project: open ones first, and within a state the worst first."""
     reopen_expired(caller.org_id)
     only = FindingFilter(**listing.model_dump(exclude=set(Paging.model_fields)))
-    page = list_findings(caller.org_id, only, listing.limit, listing.cursor)
-    return Page(items=with_proofs(caller.org_id, page.items), next_cursor=page.next_cursor)
+    limit = listing.limit
+    while True:
+        page = list_findings(caller.org_id, only, limit, listing.cursor)
+        items = with_proofs(caller.org_id, page.items)
+        if limit == 1 or sum(len(each.model_dump_json().encode()) for each in items) <= PAGE_BYTES:
+            return Page(items=items, next_cursor=page.next_cursor)
+        limit = max(1, len(items) // 2)
 
 
 @router.get("/{finding_id}", name="get_finding")

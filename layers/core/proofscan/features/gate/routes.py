@@ -14,7 +14,6 @@ from proofscan.features.gate.defaults import (
 from proofscan.features.identity.access import requires
 from proofscan.features.identity.caller import Caller, KeyScope
 from proofscan.features.identity.plans import Feature
-from proofscan.features.playbooks.layering import validated
 from proofscan.features.playbooks.models import Overrides
 from proofscan.features.playbooks.running import run_playbook
 from proofscan.features.scans.idempotency import IdempotencyKey, idempotent
@@ -23,7 +22,7 @@ from proofscan.features.scans.models import Launch, Scan, ScanView, Source
 from proofscan.features.scans.start import start_scan
 from proofscan.features.scans.store import ScanFilter, list_scans
 from proofscan.model.errors import InvalidInputError
-from proofscan.model.inputs import Name
+from proofscan.model.inputs import Name, validated
 from proofscan.model.request import ScanRequest
 from proofscan.model.vocabulary import Role
 

@@ -23,6 +23,8 @@ class Organization(Record):
     networks: list[str] = []
     # Set while SSO is required: the one member who may still use a password.
     recovery_admin_id: str | None = None
+    # SSO sessions begun under an earlier number came from a provider that is no longer trusted.
+    sso_epoch: int = 0
 
 
 def organization_key(org_id: int) -> Key:

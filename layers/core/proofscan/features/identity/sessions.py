@@ -37,6 +37,7 @@ class Session(Record):
     id: str
     method: LoginMethod
     epoch: int
+    sso_epoch: int = 0
     ends_at: Timestamp
     # The `jti` of the one refresh token that is not yet spent.
     refresh_id: str
@@ -78,6 +79,7 @@ def begin_session(org: Organization, user: User, method: LoginMethod) -> tuple[G
         id=session_id,
         method=method,
         epoch=user.session_epoch,
+        sso_epoch=org.sso_epoch,
         ends_at=started + _SESSION_LIFETIME[method],
         refresh_id=_new_token_id(session_id),
     )
@@ -111,6 +113,8 @@ def standing_of(claims: Claims) -> Standing | None:
         return None
     org = get_organization(claims.org_id)
     if session.method is LoginMethod.PASSWORD and not may_use_password(org, user):
+        return None
+    if session.method is LoginMethod.SSO and session.sso_epoch != org.sso_epoch:
         return None
     return Standing(session, user, org)
 

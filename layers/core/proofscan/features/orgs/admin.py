@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from ipaddress import ip_network
-from typing import TypeVar
 
 from boto3.dynamodb.conditions import Attr
-from pydantic import ValidationError
 
 from proofscan.aws.items import Key
 from proofscan.aws.tables import Query, main_table
@@ -25,14 +23,12 @@ from proofscan.features.scans.cancel import cancel_all
 from proofscan.features.targets.lookup import new_token
 from proofscan.model.clock import now
 from proofscan.model.errors import ConflictError, InvalidInputError, NotFoundError
-from proofscan.model.inputs import Input, Name
+from proofscan.model.inputs import Input, Name, validated
 from proofscan.model.vocabulary import Plan, Role
 from proofscan.net.addresses import Network, is_never_allowed
 
 _DIRECTORY = "ORGANIZATIONS"
 _COUNTER = Key(_DIRECTORY, "COUNTER")
-
-T = TypeVar("T", bound=Input)
 
 
 class _Credentials(Input):
@@ -49,7 +45,7 @@ def create_organization(
     name: str, plan: Plan | str, email: str, password: str, *, reuse_email: bool = False
 ) -> Organization:
     """An organization and its first admin."""
-    given = _checked(_Founding, name=name, plan=plan, email=email, password=password)
+    given = validated(_Founding, {"name": name, "plan": plan, "email": email, "password": password})
     if not reuse_email and (existing := accounts.accounts_of(given.email)):
         raise ConflictError(
             f"{given.email} already has an account in organization {existing[0].org_id}; "
@@ -118,7 +114,7 @@ def revoke_network(org_id: int, cidr: str) -> Organization:
 
 def reset_password(email: str, password: str, org_id: int | None = None) -> User:
     """Also ends the user's sessions and lifts the limit on their failed logins."""
-    given = _checked(_Credentials, email=email, password=password)
+    given = validated(_Credentials, {"email": email, "password": password})
     found = [each for each in accounts.accounts_of(given.email) if org_id in (None, each.org_id)]
     if len(found) > 1:
         ids = ", ".join(str(account.org_id) for account in found)
@@ -154,10 +150,3 @@ def _network(cidr: str) -> Network:
         return ip_network(cidr.strip())
     except ValueError as error:
         raise InvalidInputError("network", f"{error}; write it like 10.20.0.0/16") from None
-
-
-def _checked(model: type[T], **fields: object) -> T:
-    try:
-        return model.model_validate(fields)
-    except ValidationError as error:
-        raise InvalidInputError.from_validation(error.errors()) from None

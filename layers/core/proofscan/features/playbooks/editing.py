@@ -13,7 +13,6 @@ from proofscan.features.playbooks.layering import (
     lay_over,
     require_within,
     scope_of,
-    validated,
 )
 from proofscan.features.playbooks.models import (
     CREDENTIALS,
@@ -27,6 +26,7 @@ from proofscan.features.scans.vetting import vet_settings
 from proofscan.model.clock import now
 from proofscan.model.errors import ConflictError, ForbiddenError, InvalidInputError
 from proofscan.model.ids import new_id
+from proofscan.model.inputs import validated
 from proofscan.model.request import PlainSettings
 from proofscan.model.urls import origin_of
 

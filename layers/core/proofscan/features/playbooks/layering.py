@@ -1,26 +1,13 @@
 """Laying fields over a playbook's, without letting its stored credentials go anywhere new."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
-
-from pydantic import ValidationError
 
 from proofscan.features.playbooks.hosts import any_matches
 from proofscan.features.playbooks.models import CREDENTIALS, Fields
-from proofscan.model.errors import ForbiddenError, InvalidInputError
-from proofscan.model.request import ScanSettings
+from proofscan.model.errors import ForbiddenError
 from proofscan.model.urls import origin_of
 
-S = TypeVar("S", bound=ScanSettings)
-
 _LOGINS = ("auth", "second_auth")
-
-
-def validated(model: type[S], fields: Fields) -> S:
-    try:
-        return model.model_validate(fields)
-    except ValidationError as error:
-        raise InvalidInputError.from_validation(error.errors()) from None
 
 
 def kept_credentials(stored: Fields, given: Fields) -> list[str]:

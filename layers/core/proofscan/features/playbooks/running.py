@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from proofscan.features.identity.organizations import Organization
-from proofscan.features.playbooks.layering import kept_credentials, lay_over, validated
+from proofscan.features.playbooks.layering import kept_credentials, lay_over
 from proofscan.features.playbooks.models import Fields
 from proofscan.features.playbooks.store import get_playbook, load_fields
 from proofscan.features.scans.models import Launch, Scan
 from proofscan.features.scans.start import start_scan
 from proofscan.model.errors import InvalidInputError
+from proofscan.model.inputs import validated
 from proofscan.model.request import ScanRequest
 
 

@@ -84,10 +84,12 @@ def configure(admin: Caller, wanted: SsoSettings) -> None:
     )
     recovery_id = wanted.recovery_admin_id or org.recovery_admin_id or admin.user_id
     shown = wanted.model_dump(include={"client_id", "default_role", "required"})
+    before = find_connection(org.id)
+    moved = before is not None and before.issuer != wanted.issuer
     try:
         commit(
             auth_table().put(_key(org.id), connection),
-            *_requirement_writes(org.id, recovery_id if wanted.required else None),
+            *_organization_writes(org.id, recovery_id if wanted.required else None, moved),
             audit_write(org.id, admin.actor, "sso.configured", wanted.issuer, **shown),
         )
     except ConditionFailedError:
@@ -99,7 +101,7 @@ def disconnect(admin: Caller) -> None:
         raise NotFoundError("Single sign-on is not set up")
     commit(
         auth_table().delete(_key(admin.org_id)),
-        *_requirement_writes(admin.org_id, None),
+        *_organization_writes(admin.org_id, None, end_sessions=True),
         audit_write(admin.org_id, admin.actor, "sso.removed", connection.issuer),
     )
 
@@ -130,9 +132,15 @@ def _sealed_secret(org_id: int, wanted: SsoSettings) -> str | None:
     return None
 
 
-def _requirement_writes(org_id: int, recovery_admin_id: str | None) -> list[Write]:
+def _organization_writes(
+    org_id: int, recovery_admin_id: str | None, end_sessions: bool
+) -> list[Write]:
     fields = {"recovery_admin_id": recovery_admin_id}
-    writes = [main_table().update(organization_key(org_id), assign=fields)]
+    writes = [
+        main_table().update(
+            organization_key(org_id), assign=fields, add={"sso_epoch": int(end_sessions)}
+        )
+    ]
     if recovery_admin_id:
         able = Attr("role").eq(Role.ADMIN) & Attr("has_password").eq(True)
         writes.append(auth_table().check(user_key(org_id, recovery_admin_id), able))

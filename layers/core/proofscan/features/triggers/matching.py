@@ -8,9 +8,7 @@ from proofscan.features.scans.reports import load_report
 from proofscan.features.triggers.rule_shapes import Rule, Trigger
 from proofscan.model.errors import NotFoundError
 from proofscan.model.finding import FindingSummary, worst_first
-from proofscan.model.vocabulary import FindingState, ScanStatus
-
-_SET_ASIDE = (FindingState.ACCEPTED, FindingState.FALSE_POSITIVE)
+from proofscan.model.vocabulary import ScanStatus
 
 
 @dataclass
@@ -48,7 +46,7 @@ class Occasion:
         return [
             finding.summary()
             for finding in sorted(report.findings, key=worst_first)
-            if finding.confirmed and finding.state not in _SET_ASIDE
+            if finding.confirmed and not finding.state.set_aside
         ]
 
     def matches(self, rule: Rule) -> bool:

@@ -67,7 +67,7 @@ def _most_serious(report: Report) -> Iterator[Flowable]:
             for number, finding in enumerate(report.findings, 1)
             if finding.confirmed
             and finding.severity is not Severity.INFO
-            and not wording.set_aside(finding)
+            and not finding.state.set_aside
         ][:_ON_THE_COVER]
     ]
     if rows:
