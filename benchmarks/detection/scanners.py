@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urljoin
 
 from benchmarks.detection.scoring import Alarm
 from proofscan.model.report import Report
@@ -36,15 +37,16 @@ def run_proofscan(url: str, depth: str, output: Path) -> Report:
 
 
 def run_wapiti(program: Path, url: str, output: Path) -> list[Alarm]:
-    # By default it names, and reports its crashes to, its makers' server.
-    nowhere = "http://127.0.0.1:9/"
+    # By default it names, and reports its crashes to, its makers' server. Here it gets the target.
+    nowhere = urljoin(url, "/no-such-endpoint/")
     command = [str(program), "--url", url, "--module", _WAPITI_MODULES, "--no-bugreport"]
     command += ["--endpoint", nowhere, "--dns-endpoint", "localhost"]
-    command += ["--internal-endpoint", nowhere, "--external-endpoint", nowhere]
     command += ["--store-session", str(output.parent), "--store-config", str(output.parent)]
     command += ["--flush-session", "--max-links-per-page", "2000"]
     command += ["--format", "json", "--output", str(output)]
-    subprocess.run(command, capture_output=True, check=True)
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        raise SystemExit(f"Wapiti failed:\n{(done.stdout + done.stderr)[-2000:]}")
     found = json.loads(output.read_bytes())["vulnerabilities"]
     return [
         Alarm(each["path"], cwe)

@@ -111,7 +111,7 @@ async def _by_comparison(probe: ParameterProbe, survey: Survey, joint: str) -> F
     telling = pair()[0 if survey.matters else 1]
     if survey.alike(await probe.send(telling, follow=True), survey.odd, telling):
         return None
-    found = await contrast(probe, pair)
+    found = await contrast(probe, pair, same_words=True)
     if found and survey.alike(found.yes, survey.baseline, *found.sent):
         return found.flaw(_CONDITIONS)
     return None

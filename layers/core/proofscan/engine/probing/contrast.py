@@ -42,8 +42,13 @@ def random_number() -> int:
     return 100_000 + secrets.randbelow(400_000)
 
 
-async def contrast(probe: ParameterProbe, make_pair: Callable[[], Pair]) -> Contrast | None:
-    """Looks for a trait that every answer to one side has and none to the other."""
+async def contrast(
+    probe: ParameterProbe, make_pair: Callable[[], Pair], same_words: bool = False
+) -> Contrast | None:
+    """Looks for a trait that every answer to one side has and none to the other.
+
+    With `same_words`, the values differ only in random numbers, so no echo can tell them apart.
+    """
     always: dict[int, Counted] = {}
     ever: dict[int, Counted] = {0: set(), 1: set()}
     answers: dict[int, Answer] = {}
@@ -65,7 +70,7 @@ async def contrast(probe: ParameterProbe, make_pair: Callable[[], Pair]) -> Cont
             return None
         steady = steady + 1 if telling == before else 0
         rounds += 1
-    if not (telling := telling - await _told_when_broken(probe, pair)):
+    if not same_words and not (telling := telling - await _told_when_broken(probe, pair)):
         return None
     sent = str(pair[0]), str(pair[1])
     return Contrast(answers[0], answers[1], sent, rounds, telling & always[0], telling & always[1])
