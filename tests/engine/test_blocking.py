@@ -1,4 +1,6 @@
+import sqlite3
 import time
+from contextlib import closing
 from urllib.parse import unquote
 
 import pytest
@@ -161,3 +163,37 @@ def test_retry_after_is_read_as_seconds_or_a_date(time_machine):
         None,
     ]
     assert [retry_after(value) for value in values] == [7, 30, 0, None, None, None]
+
+
+def test_a_handler_that_drops_the_connection_when_it_crashes_is_still_probed():
+    async def handler(request):
+        if not request.query:
+            return page(links("/item?id=1", "/user?name=ada"))
+        try:
+            if request.path == "/item":
+                return page(f"Item {int(request.query['id'])}")
+            with closing(sqlite3.connect(":memory:")) as database:
+                query = f"select 'Found' where 'ada' = '{request.query['name']}'"
+                return page(database.execute(query).fetchall())
+        except (ValueError, sqlite3.Error):
+            request.transport.abort()
+            return missing()
+
+    result = scan(handler, CHECKS)
+    assert (result.incomplete_reason, confirmed(result)) == (
+        None,
+        {("sql_injection", "/user", "name")},
+    )
+    assert route(result, "/item").parameters[0].status == "tested"
+
+
+def test_a_firewall_that_drops_connections_is_incomplete():
+    site = search_site(routes=ROUTES)
+
+    async def handler(request):
+        if is_odd(request.raw_path):
+            request.transport.abort()
+        return await site(request)
+
+    result = scan(handler, CHECKS)
+    assert ("firewall" in result.incomplete_reason, result.clean) == (True, set())

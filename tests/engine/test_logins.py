@@ -278,3 +278,12 @@ def test_an_api_that_refuses_the_token_on_all_but_its_public_operation_is_no_pas
     spec = {"openapi": "3.0.0", "paths": paths}
     result = scan(guarded(has_token), XSS, auth={"token": "expired-token"}, spec=spec)
     assert (bool(result.incomplete_reason), result.clean) == (True, set())
+
+
+def test_a_login_call_that_only_says_no_gets_every_usual_name_at_once():
+    async def login(request):
+        given = await request.json() if request.method == "POST" else {}
+        known = given.get("user") == "ada"
+        return web.json_response({"token": TOKEN} if known else {}, status=200 if known else 401)
+
+    assert confirmed(scan(guarded(has_token, login), XSS, auth=LOGIN)) == {FLAW}

@@ -1,6 +1,8 @@
 import pytest
 from aiohttp import web
 
+from proofscan.engine.check import endpoint_check
+from proofscan.engine.users import User
 from tests.engine.sites import LOGIN, XSS, Members, echo, links, route
 from tests.support.scanning import confirmed, page, scan
 
@@ -89,3 +91,35 @@ def test_an_innocent_looking_page_that_ends_the_session_is_given_up_on_alone():
     assert confirmed(result) == {("reflected_xss", "/area/cat", "q")}
     assert route(result, "/area/ant").status in ("skipped", "errored")
     assert site.logins < 30
+
+
+@pytest.mark.parametrize("after_the_end", ["Please log in", "Session expired"])
+def test_a_lost_session_that_shows_only_in_words_is_noticed(after_the_end):
+    site = Members(routes=6, life=20)
+
+    async def handler(request):
+        response = await site.handle(request)
+        if response.status == 302 and request.path != "/login":
+            return page(after_the_end if request.cookies else "Please log in")
+        if request.path == "/":
+            return page(links(*(f"{each}?q=tea" for each in site.routes)))
+        return response
+
+    result = scan(handler, XSS, auth=LOGIN)
+    assert (result.incomplete_reason, confirmed(result)) == (None, {FLAW})
+
+
+def test_a_page_that_is_closed_to_the_second_user_is_not_taken_for_their_lost_session(only_check):
+    statuses = set()
+
+    @only_check(endpoint_check)
+    async def as_second(probe):
+        statuses.add((await probe.fetch(probe.endpoint, user=User.SECOND)).status)
+
+    async def handler(request):
+        if request.path == "/own" and request.headers.get("Authorization") != "Bearer first":
+            return web.Response(status=403)
+        return page(links("/own"))
+
+    result = scan(handler, auth={"token": "first"}, second_auth={"token": "second"})
+    assert (result.incomplete_reason, statuses) == (None, {200, 403})

@@ -10,6 +10,8 @@ from proofscan.engine.discovery.charset import decode_body
 from proofscan.net.messages import Request, Response
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
+# Simple servers close the connection where a framework would answer 500; checks see it as one.
+DROPPED = Response(500, (), b"", 0, cut="the connection was closed without an answer")
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
@@ -51,6 +53,10 @@ class Answer:
     @property
     def cut(self) -> str | None:
         return self.response.cut
+
+    @property
+    def dropped(self) -> bool:
+        return self.cut == DROPPED.cut
 
     @property
     def media_type(self) -> str:

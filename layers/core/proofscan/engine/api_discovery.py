@@ -35,8 +35,7 @@ class ApiDiscovery(SiteProbe):
         is_new = key not in run.state.routes
         run.state.routes[key] = route
         if answer:
-            for session in run.sender.sessions.values():
-                await session.consider_witness(answer)
+            await run.sender.look_for_witnesses(answer)
             await inspect_answer(run, endpoint, answer)
         if is_new:
             run.progressed("openapi", len(run.state.routes))

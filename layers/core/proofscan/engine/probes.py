@@ -272,4 +272,4 @@ class ParameterProbe(EndpointProbe):
         )
         state.refused_probes += refuser is not Refuser.APPLICATION
         if refuser is Refuser.FIREWALL:
-            self.trace.blocked = f"a firewall refused probes with {answer.first.status}"
+            self.trace.blocked = "a firewall refused or dropped its probes"

@@ -96,8 +96,7 @@ async def read(run: Run, visit: Visit) -> Reading:
     found = await _discover(run, visit, answer)
     is_page = visit.purpose is Purpose.PAGE
     if is_page:
-        for session in run.sender.sessions.values():
-            await session.consider_witness(answer)
+        await run.sender.look_for_witnesses(answer)
     await inspect_answer(run, endpoint, answer)
     return Reading(
         status=answer.status,

@@ -122,6 +122,8 @@ async def _judge_baseline(run: Run, route: Route, baseline: Answer) -> None:
         route.finished = True
         return
     _judge_status(route, baseline.status)
+    if baseline.dropped:
+        route.reason = baseline.cut
     login_url = run.sender.sessions[User.FIRST].login_url
     if baseline.location and not route.endpoint.signs_in and asks_for_login(baseline, login_url):
         route.status, route.reason = CoverageStatus.BLOCKED, "redirects to a login page"

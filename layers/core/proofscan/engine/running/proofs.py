@@ -35,12 +35,14 @@ def _exchange(asked: Answer, shown: Answer, evidence: str | None, redactor: Reda
     sent = [f"{request.method} {target} HTTP/1.1", f"Host: {parts.netloc}"]
     sent += _header_lines(request.headers, redactor)
     received = [f"HTTP/1.1 {shown.status}", *_header_lines(shown.response.headers, redactor)]
+    if shown.dropped:
+        received = [f"({shown.cut})"]
     binary = b"\0" in shown.body[:1024] and "\0" in shown.text[:1024]
     text = f"({len(shown.body):,} bytes, not text)" if binary else redactor.text(shown.text)
     return Exchange(
         request="\n".join([*sent, "", _excerpt(_body_text(request, redactor), None)]).rstrip(),
         response="\n".join([*received, "", _excerpt(text, evidence)]).rstrip(),
-        status=shown.status,
+        status=0 if shown.dropped else shown.status,
         elapsed_ms=round(asked.first.elapsed * 1000),
     )
 

@@ -26,7 +26,7 @@ _BLOCK_PAGE_BYTES = 16_000
 
 
 class Refuser(Enum):
-    # It takes only values that it knows, as when an id belongs to someone else.
+    # It takes only values that it knows, as when an id is someone else's; or it crashed.
     APPLICATION = auto()
     # It refuses odd characters in this parameter, which may be validation or a firewall.
     FILTER = auto()
@@ -35,7 +35,7 @@ class Refuser(Enum):
 
 def looks_refused(answer: Answer) -> bool:
     first = answer.first
-    return first.status in _REFUSING or _is_block_page(first)
+    return first.status in _REFUSING or first.dropped or _is_block_page(first)
 
 
 async def who_refused(
@@ -52,7 +52,9 @@ async def who_refused(
     # Only something in front of the application cares about a parameter that nothing reads.
     unread = text_parameter(Location.QUERY, new_marker(), "")
     refused = looks_refused(await send(mutate(endpoint, unread, value)))
-    return Refuser.FIREWALL if refused else Refuser.FILTER
+    if refused:
+        return Refuser.FIREWALL
+    return Refuser.APPLICATION if refusal.first.dropped else Refuser.FILTER
 
 
 def _is_block_page(answer: Answer) -> bool:

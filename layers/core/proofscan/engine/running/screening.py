@@ -85,7 +85,7 @@ async def _matters(run: Run, probe: EndpointProbe, group: list[Parameter]) -> bo
     baseline, marker = await probe.baseline(), new_marker()
     try:
         answer = await _with_all(run, probe, group, marker + _BREAKER)
-        if looks_refused(answer) and not looks_refused(baseline):
+        if looks_refused(answer) and not answer.dropped and not looks_refused(baseline):
             answer = await _with_all(run, probe, group, marker)
     except (NotSentError, UnansweredError):
         return True

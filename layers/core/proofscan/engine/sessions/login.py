@@ -98,12 +98,16 @@ def _filled(form: Form, auth: TargetAuth) -> Endpoint:
 async def _call(auth: TargetAuth, login_url: str, page: Answer, send: Send) -> Answer:
     """JSON first, then form encoding. At most two attempts reach the password check."""
     names = ["email", "username"] if "@" in (auth.username or "") else ["username", "email"]
-    names = [auth.username_field] if auth.username_field else [*names, "login", "user"]
+    names += ["login", "user"]
+    # The second try has every usual name at once, so that it costs one attempt, not four.
+    choices = [names[:1], names, *([name] for name in names[1:])]
+    choices = [[auth.username_field]] if auth.username_field else choices
     token = page_token(page.text) if page.is_html else None
-    attempts = [(as_json, name) for name in names for as_json in (True, False)]
+    attempts = [(as_json, fields) for fields in choices for as_json in (True, False)]
     answers: list[Answer] = []
-    for as_json, name in attempts:
-        values = {name: auth.username or "", auth.password_field or "password": auth.password or ""}
+    for as_json, fields in attempts:
+        values = dict.fromkeys(fields, auth.username or "")
+        values[auth.password_field or "password"] = auth.password or ""
         content_type, body = (
             ("application/json", json.dumps(values)) if as_json else form_body(values.items())
         )

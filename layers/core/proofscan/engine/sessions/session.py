@@ -25,6 +25,7 @@ _OTHER_SCHEME = re.compile(r"(?:Token|JWT)\b")
 _LOGIN_ATTEMPTS = 2
 _MOST_ENDERS = 4
 _WITNESS_CANDIDATES = 40
+_WORD_LOADS = 4
 # Sessions that end this soon, twice, are not trusted for longer than one request at a time.
 _SHORT_LIFE = 400
 _CAREFUL_AT_ONCE = 4
@@ -106,17 +107,21 @@ class Session:
         )
         return self._halted
 
-    async def consider_witness(self, answer: Answer) -> None:
-        """While no page is known to need the login, see whether this one does."""
+    async def consider_witness(self, answer: Answer, *, own: bool) -> None:
+        """While no page is known to need the login, see whether this one does.
+
+        `own` says that the answer was to this user; another's page may be closed to this one.
+        """
         state = self.state
         wanted = self.auth and not state.witness and answer.request.method == "GET" and answer.ok
         if wanted and state.witness_candidates_tried < _WITNESS_CANDIDATES:
             state.witness_candidates_tried += 1
             try:
-                outside = await self._get(answer.url, Credentials())
+                seen = answer if own else await self._get(answer.url, state)
+                witness = await self._witness_from(seen, thorough=True)
             except UnansweredError:
                 return
-            state.witness = state.witness or Witness.by_look(answer, outside, self.login_url)
+            state.witness = state.witness or witness
 
     async def _open_watched(self, endpoint: Endpoint, options: Options) -> Answer | None:
         state = self.state
@@ -238,21 +243,27 @@ class Session:
             return failed if login.refusal else ignored
         for url in dict.fromkeys([self._scope.start_url, *self.state.landing]):
             if not self.state.witness and not self._scope.refusal(url):
-                self.state.witness = await self._compare(url, thorough=False)
+                self.state.witness = await self._compare(url, thorough=not login.refusal)
         if self.state.witness:
             return None
         return failed if login.refusal else None
 
     async def _compare(self, url: str, *, thorough: bool) -> Witness | None:
         try:
-            inside, outside = await self._get(url, self.state), await self._get(url, Credentials())
-            witness = Witness.by_look(inside, outside, self.login_url)
-            if witness or not thorough:
-                return witness
-            again = await self._get(url, self.state), await self._get(url, Credentials())
+            return await self._witness_from(await self._get(url, self.state), thorough=thorough)
         except UnansweredError as error:
             raise ScanHaltedError(f"The login could not be verified. {error.advice}") from None
-        return Witness.by_words([inside, again[0]], [outside, again[1]])
+
+    async def _witness_from(self, answer: Answer, *, thorough: bool) -> Witness | None:
+        """`thorough` also takes a difference in words alone, if it holds over several loads."""
+        inside, outside = [answer], [await self._get(answer.url, Credentials())]
+        witness = Witness.by_look(answer, outside[0], self.login_url)
+        if witness or not thorough:
+            return witness
+        while (witness := Witness.by_words(inside, outside)) and len(inside) < _WORD_LOADS:
+            inside.append(await self._get(answer.url, self.state))
+            outside.append(await self._get(answer.url, Credentials()))
+        return witness
 
     async def _get(self, url: str, identity: Identity) -> Answer:
         endpoint = Endpoint(url=url, route=urlsplit(url).path)

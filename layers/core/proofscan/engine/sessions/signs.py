@@ -116,9 +116,9 @@ class Witness(BaseModel):
         if self.inside != self.outside:
             return True
         words = set(_WORD.findall(answer.text))
-        if self.outside_words:
-            return not words.issuperset(self.outside_words)
-        return not words.isdisjoint(self.inside_words)
+        as_for_strangers = bool(self.outside_words) and words.issuperset(self.outside_words)
+        nothing_left = bool(self.inside_words) and words.isdisjoint(self.inside_words)
+        return not (as_for_strangers or nothing_left)
 
 
 def _steady(words: set[str]) -> list[str]:

@@ -64,6 +64,11 @@ class Sender:
         if endpoint.skip and endpoint.source == "spec":
             self._forbidden.setdefault(endpoint.method, []).append(endpoint)
 
+    async def look_for_witnesses(self, answer: Answer) -> None:
+        """`answer` is one that the first user got."""
+        for user, session in self.sessions.items():
+            await session.consider_witness(answer, own=user is User.FIRST)
+
     def refusal(self, method: str, url: str) -> str | None:
         if reason := self.scope.refusal(url):
             return reason

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from proofscan.engine.answer import Answer
+from proofscan.engine.answer import DROPPED, Answer
 from proofscan.engine.environment import Environment
 from proofscan.engine.errors import NotSentError, ScanHaltedError, UnansweredError
 from proofscan.engine.traffic.pacing import Pacer, retry_after
@@ -52,6 +52,9 @@ class Wire:
             try:
                 response, sent_at = await self._once(request, timeout, max_bytes)
             except errors.NetError as error:
+                if isinstance(error, errors.DroppedError) and attempt >= _ATTEMPTS:
+                    # The origin was alive between the attempts, so it is this request that fails.
+                    return Answer(request, DROPPED)
                 await self._after_failure(request, error, attempt)
                 continue
             pause = _pause_asked(response, attempt)
