@@ -10,6 +10,7 @@ BCRYPT = "$2b$12$" + "Qx7" * 17
 EXPOSING = {
     "/plain": {"users": [{"username": "cy", "password": "tulip-42"}]},
     "/hash": {"profile": {"passwordHash": BCRYPT}},
+    "/digests": [{"name": "cy", "password": "9e107d9d372bb6826bd81d3542a419d6"}],
     "/keys": [{"email": f"{name}@example.com", "api_key": f"k-{name}-3f9a1c7e55"} for name in "ab"],
     "/settings": {"debug": True, "SECRET_KEY": "c1a9e07d5b3f"},
 }
@@ -45,8 +46,9 @@ def test_fields_that_are_stored_without_being_offered():
     api = NotesApi(binds=("approved", "balance"), extra={"balance": 0, "role": "member"})
     result = api.scan(ASSIGNMENT)
     assert {(f.method, f.parameter, f.cwe, f.confirmed) for f in result.findings} == {
-        (method, name, 915, True) for method in ("POST", "PUT") for name in api.binds
+        (method, "approved", 915, True) for method in ("POST", "PUT")
     }
+    assert "It also takes `balance`." in result.findings[0].proof.summary
     assert not [note for note in api.notes.values() if note["approved"] or note["balance"]]
 
 

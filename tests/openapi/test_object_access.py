@@ -86,6 +86,31 @@ def test_a_write_whose_effect_never_shows_is_not_called_clean():
     )
 
 
+@pytest.mark.parametrize("reads", ["users", "owner"])
+def test_an_object_that_is_neither_listed_nor_created_names_its_owner(reads):
+    api = NotesApi(reads=reads, lists=None, names_new=None)
+    spec = api.spec()
+    spec["paths"]["/notes/{noteId}"]["parameters"][0]["schema"] = NUMBER
+    result = api.scan(READ, spec=spec)
+    assert [(f.route, f.confirmed) for f in result.findings] == [(ITEM, True)] * (reads == "users")
+    assert result.coverage.checks[0].status == "ran"
+
+
+def test_a_parameter_may_shorten_the_name_of_its_listing():
+    async def handler(request):
+        user = TOKENS.get(request.headers.get("Authorization", "").removeprefix("Bearer "))
+        if not user:
+            return refuse(401)
+        if request.path == "/my/documents":
+            return web.json_response([{"docId": "d-7"}] if user == "ann" else [])
+        found = request.path == "/files/d-7"
+        return web.json_response({"text": "Spring launch"}) if found else refuse(404)
+
+    spec = document({"/my/documents": {"get": {}}, "/files/{docId}": {"get": {}}})
+    result = scan(handler, READ, spec=spec, **TWO_USERS)
+    assert confirmed(result) == {("other_users_object", "/files/{docId}", "docId")}
+
+
 def test_one_user_is_not_enough():
     coverage = NotesApi(reads="users").scan(READ, second_auth=None).coverage
     assert (coverage.checks[0].status, coverage.checks[0].reason) == (
@@ -162,6 +187,15 @@ def test_the_crawled_shop(flaws):
     assert [(f.route, f.confirmed) for f in result.findings] == [("/orders/{id}", True)] * len(
         flaws
     )
+
+
+@pytest.mark.parametrize("reads", ["users", "owner"])
+def test_a_json_api_without_a_document(reads):
+    result = NotesApi(reads=reads).scan(READ, spec=None, path="/api/notes")
+    assert [(f.route, f.confirmed) for f in result.findings] == [("/api/notes/{id}", True)] * (
+        reads == "users"
+    )
+    assert result.coverage.checks[0].status == "ran"
 
 
 def letters_site(*, guarded=False, shared=False):

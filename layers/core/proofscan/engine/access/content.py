@@ -108,6 +108,16 @@ def is_personal(piece: Piece) -> bool:
     return is_secret(piece) or bool(named or _MAILBOX.search(piece.value))
 
 
+def owners_named(answer: Answer) -> set[str]:
+    outer = records_in(answer.json())[:2] if answer.ok else []
+    pieces = (piece for record in outer for piece in pieces_of(record.fields))
+    return {
+        piece.value
+        for piece in pieces
+        if piece.value and _OWNER_NAMES.fullmatch(folded(piece.name))
+    }
+
+
 def names_an_owner(answer: Answer) -> bool:
     outer = records_in(answer.json())[:2]
     return any(_OWNER_NAMES.fullmatch(folded(name)) for each in outer for name in each.fields)

@@ -69,7 +69,11 @@ class Item:
         segments = [segment for segment in route.split("/") if segment]
         if "{" in "".join(segments[-1:]):
             return False
-        return self.noun in (noun_of(collection_of(route)), *map(singular, words(route)[-2:]))
+        listed = noun_of(collection_of(route))
+        # A parameter may shorten the noun, as `docId` does for `/documents`.
+        short = folded(self.parameter.name).removesuffix("id")
+        abbreviates = len(short) >= 3 and short != self.parameter.name and listed.startswith(short)
+        return abbreviates or self.noun in (listed, *map(singular, words(route)[-2:]))
 
     def mentions(self, route: str, answer: Answer) -> Mentions:
         if not answer.ok:

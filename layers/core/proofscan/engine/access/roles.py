@@ -1,4 +1,4 @@
-"""Whether a user is an administrator, going by what the application says of them."""
+"""Who a user is and whether an administrator, going by what the application says of them."""
 
 import re
 from contextlib import suppress
@@ -24,6 +24,7 @@ _ORDINARY_WORDS = frozenset(
     {"user", "member", "customer", "viewer", "guest", "reader", "basic", "regular", "standard"}
     | {"subscriber", "client", "student", "patient", "employee", "normal"}
 )
+_IDENTITY_NAMES = frozenset({"id", "userid", "sub", "username", "login", "name", "email"})
 _ROLE_NAMES = frozenset({"role", "group", "authority", "usertype", "userrole", "accounttype"})
 
 
@@ -34,19 +35,34 @@ class Rank(Enum):
 
 
 async def rank_of(probe: SiteProbe, user: User) -> Rank:
-    async def find() -> Rank:
-        descriptions = _token_claims(probe, user)
-        about_caller = [
-            e for e in probe.endpoints if e.method == "GET" and describes_caller(e.route)
-        ]
-        for endpoint in about_caller[:3]:
+    ranks = {rank for each in await _descriptions(probe, user) for rank in _ranks_in(each)}
+    return next((rank for rank in Rank if rank in ranks), None) or _by_login_name(probe, user)
+
+
+async def names_of(probe: SiteProbe, user: User) -> set[str]:
+    """The ids and names by which an object could name this user."""
+    auth = probe.request.auth if user is User.FIRST else probe.request.second_auth
+    return {auth.username if auth and auth.username else ""} | {
+        value
+        for description in await _descriptions(probe, user)
+        for record in records_in(description)[:2]
+        if record.is_a("user")
+        for name, value in pieces_of(record.fields)
+        if folded(name) in _IDENTITY_NAMES
+    }
+
+
+async def _descriptions(probe: SiteProbe, user: User) -> list[Any]:
+    async def load() -> list[Any]:
+        found = _token_claims(probe, user)
+        reads = (each for each in probe.endpoints if each.method == "GET")
+        for endpoint in [each for each in reads if describes_caller(each.route)][:3]:
             with suppress(Skip, UnansweredError):
                 answer = await probe.fetch(endpoint, user=user)
-                descriptions.append(answer.json() if answer.ok else None)
-        ranks = {rank for each in descriptions for rank in _ranks_in(each)}
-        return next((rank for rank in Rank if rank in ranks), None) or _by_login_name(probe, user)
+                found.append(answer.json() if answer.ok else None)
+        return found
 
-    return await probe.shared(f"rank of {user}", find)
+    return await probe.shared(f"descriptions of {user}", load)
 
 
 def _token_claims(probe: SiteProbe, user: User) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -59,19 +60,23 @@ def _takes_fields(probe: EndpointProbe) -> bool:
 
 
 @endpoint_check(INFO, when=_takes_fields, order=20)
-async def check(probe: EndpointProbe) -> list[Flaw]:
+async def check(probe: EndpointProbe) -> Flaw | None:
     facts = Facts.of(probe.endpoint)
     user, entitled = await _least_entitled(probe, facts)
     read_back = ReadBack(probe, probe.endpoint, user)
     control = await read_back.store(lambda request: request)
     if control is None:
         raise Skip("what the operation stores could not be read back")
-    flaws = []
+    taken = []
     for name, value in _wishes(control.fields, facts)[:_MOST_FIELDS]:
         probe.examined(name)
         if stored := await _stored_twice(read_back, name, value):
-            flaws.append(_flaw(name, value, control, stored, confirmed=not entitled))
-    return flaws
+            taken.append((name, value, stored))
+    if not taken:
+        return None
+    flaw = _flaw(*taken[0], control, confirmed=not entitled)
+    others = ", ".join(f"`{name}`" for name, *_ in taken[1:])
+    return replace(flaw, summary=f"{flaw.summary} It also takes {others}.") if others else flaw
 
 
 async def _least_entitled(probe: EndpointProbe, facts: Facts) -> tuple[User, bool]:
@@ -123,7 +128,7 @@ async def _stored_twice(read_back: ReadBack, name: str, value: Any) -> Stored | 
     return stored
 
 
-def _flaw(name: str, value: Any, control: Stored, stored: Stored, *, confirmed: bool) -> Flaw:
+def _flaw(name: str, value: Any, stored: Stored, control: Stored, *, confirmed: bool) -> Flaw:
     doubt = "" if confirmed else " The scan's users are administrators, who may be meant to set it."
     usual = json.dumps(control.fields[name])
     return Flaw(

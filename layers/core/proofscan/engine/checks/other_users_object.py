@@ -7,6 +7,7 @@ from proofscan.engine.access import content
 from proofscan.engine.access.content import Content, content_of, telling
 from proofscan.engine.access.holdings import Holdings, Standing, holdings_of
 from proofscan.engine.access.items import Item
+from proofscan.engine.access.owners import objects_by_owner
 from proofscan.engine.access.roles import Rank, rank_of
 from proofscan.engine.access.views import USERS, other_than, require_two_users
 from proofscan.engine.answer import Answer
@@ -77,7 +78,9 @@ async def check(probe: EndpointProbe) -> Flaw | None:
     if not any(objects.values()):
         if holdings.known_to(User.SECOND):
             return None
-        raise Skip("no listing shows an object of this kind that belongs to one of the users")
+        objects = await objects_by_owner(probe, item)
+    if not any(objects.values()):
+        raise Skip("no object of this kind was found that belongs to one of the users")
     readings = {owner: await _read_all(probe, item, owner, objects) for owner in USERS}
     # Access that is refused for one object, or in one direction, is a rule at work.
     if None in readings.values():
@@ -211,7 +214,8 @@ async def _grounds(
     private_kind = _PRIVATE_THINGS.intersection(map(singular, words(item.endpoint.route)))
     if secret or private_kind or any(map(content.is_personal, unlisted)):
         return "It holds private data, and nothing shown to the other user leads to it.", True
-    if standing is Standing.UNLISTED and item.noun not in PEOPLE:
+    created = owner in Facts.of(item.endpoint).created_by
+    if standing is Standing.UNLISTED and created and item.noun not in PEOPLE:
         reason = "Its owner had just created it, and nothing shown to the other user leads to it."
         return reason, content.names_an_owner(reading.owners)
     return None

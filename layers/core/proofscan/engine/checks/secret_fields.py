@@ -113,7 +113,8 @@ def _passwords(probe: PageProbe, records: list[Record]) -> Exposed:
         for name, value in _texts(record):
             if not _PASSWORD.fullmatch(folded(name)) or value in supplied:
                 continue
-            hashed = _HASH.fullmatch(value) or (_DIGEST.fullmatch(value) and _person(record))
+            is_account = _person(record) or (record.listed and "name" in record.fields)
+            hashed = _HASH.fullmatch(value) or (_DIGEST.fullmatch(value) and is_account)
             # The answer to a creation may hand over a generated password, once and on purpose.
             stored = request.method == "GET" and _person(record) and _could_be_password(name, value)
             if hashed or stored:

@@ -20,6 +20,7 @@ from proofscan.engine.discovery.shapes import Discovered
 from proofscan.engine.discovery.shells import api_origins, is_shell
 from proofscan.engine.discovery.signature import json_signature, page_signature
 from proofscan.engine.discovery.styles import read_css
+from proofscan.engine.openapi.item_links import item_urls
 from proofscan.net.messages import Response
 
 _UNSPECIFIC_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream")
@@ -65,6 +66,8 @@ def discover(
             read_css(decode_body(response), harvest)
         case "json":
             documents.read_json(text := decode_body(response), harvest)
+            for item in item_urls(url, text):
+                harvest.guess(item)
             found = Discovered(signature=json_signature(text))
         case "xml":
             documents.read_xml(decode_body(response), harvest)
