@@ -8,6 +8,7 @@ from aiohttp import web
 from playwright.sync_api import expect
 
 from proofscan.local.shop import Flaw, running_shop
+from tests.console.faults import faults_of
 from tests.console.furnishing import MARKUP
 from tests.console.steps import (
     choose,
@@ -164,8 +165,10 @@ def test_from_first_login_to_logout(page, service, tenant, complaints):
     expect_heading(page, "Log in")
 
 
-def test_a_live_target_full_of_markup_runs_nothing_and_can_be_cancelled(admin_page, service):
+def test_a_live_target_full_of_markup_runs_nothing(admin_page, service, complaints):
     page = admin_page
+    # The first stream is refused, which a browser does not retry by itself.
+    page.route("**/events", lambda route: route.fulfill(status=503), times=1)
     name = "<img/data-planted/src=x/onerror=alert(1)>"
 
     async def site(request):
@@ -179,7 +182,8 @@ def test_a_live_target_full_of_markup_runs_nothing_and_can_be_cancelled(admin_pa
             choose(page, "Depth", "Quick")
             submit(page, "Scan without a login")
             expect(page.locator("#live tbody")).to_contain_text(name)
-            assert page.locator("[data-planted]").count() == 0
+            assert faults_of(page) == []
+            take_refusal(complaints, 503)
             press(page, "Cancel the scan")
             submit(page, "Cancel the scan", page.locator("#confirm"))
         expect(page.get_by_text("Incomplete scan (cancelled)")).to_be_visible()
@@ -187,7 +191,7 @@ def test_a_live_target_full_of_markup_runs_nothing_and_can_be_cancelled(admin_pa
     page.get_by_role("link", name="Reflected cross-site scripting").first.click()
     expect_heading(page, "Proof")
     expect(page.locator(".heading")).to_contain_text(name)
-    assert page.locator("[data-planted]").count() == 0
+    assert faults_of(page) == []
 
 
 def test_a_playbook_previews_its_spec_and_keeps_its_secrets_when_edited(admin_page, tenant):

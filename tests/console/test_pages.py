@@ -131,6 +131,21 @@ def test_filters_stay_in_the_links_from_page_to_page(service, tenant, pages_of):
     assert second.css_first("[name=severity] [selected]").text() == "Low"
 
 
+def test_a_fixed_finding_can_be_triaged_only_once_it_is_back(service, tenant, pages_of):
+    pages = pages_of(tenant.token)
+    with service.paused("schedule"):
+        stored_scan(tenant.org_id, finding())
+        stored_scan(tenant.org_id, clean=[finding()])
+        path = page_of(pages.get("/findings?state=fixed")).css_first("a.name").attributes["href"]
+        fixed = page_of(pages.get(path))
+        stored_scan(tenant.org_id, finding(), new_only=True)
+    back = page_of(pages.get(path))
+
+    assert "found fixed" in fixed.text()
+    assert "brought it back" in back.text()
+    assert [len(page.css("[data-opens=triage]")) for page in (fixed, back)] == [0, 1]
+
+
 def test_assets_are_kept_only_under_their_own_version(pages_of):
     pages = pages_of()
     stylesheet = page_of(pages.get("/login")).css_first("[rel=stylesheet]").attributes["href"]

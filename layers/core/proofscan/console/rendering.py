@@ -19,7 +19,7 @@ POLICY = (
 )
 
 
-def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
+def render(template: str, status: int = 200, /, **context: object) -> HTMLResponse:
     html = _environment().get_template(template).render(context)
     return HTMLResponse(html, status, {"Content-Security-Policy": POLICY})
 

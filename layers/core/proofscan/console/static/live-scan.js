@@ -3,6 +3,7 @@ import { call } from "./api.js";
 import { counted, fill, fromTemplate } from "./feedback.js";
 
 const RETRY_MILLISECONDS = 3000;
+const CONFIDENCE = { confirmed: "Confirmed", suspected: "Suspected" };
 const page = document.getElementById("live");
 const path = `/security/scans/${page.dataset.scan}`;
 const phases = [...page.querySelectorAll("[data-phase]")];
@@ -26,7 +27,7 @@ function showFindings({ findings }) {
   page.querySelector("tbody").replaceChildren(...findings.map((finding) => {
     const { method, route, parameter, title, confidence, severity } = finding;
     const place = `${method} ${route}${parameter ? ` (${parameter})` : ""}`;
-    return fromTemplate(`finding-${severity}`, { title, place, confidence });
+    return fromTemplate(`finding-${severity}`, { title, place, confidence: CONFIDENCE[confidence] });
   }));
   fill(page, { count: counted(findings.length, "finding") });
   page.querySelector("table").hidden = !findings.length;
