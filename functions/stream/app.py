@@ -4,6 +4,7 @@ from proofscan.api import streaming_health
 from proofscan.api.app import create_app
 from proofscan.api.streaming import StreamingMangum
 
-app = create_app()
+# Nearly every request here needs one of these, so they are loaded while the function starts.
+app = create_app("scans", "gate")
 app.include_router(streaming_health.router)
 handler = StreamingMangum(app, lifespan="off")

@@ -12,7 +12,7 @@ from proofscan.api import docs
 from proofscan.api.body_limit import BodyLimit
 from proofscan.api.envelope import Envelope
 from proofscan.api.errors import install_error_handlers
-from proofscan.api.routing import FEATURE_PATHS, RoutesOnDemand, include_parts
+from proofscan.api.routing import FEATURE_PATHS, Parts, RoutesOnDemand, include_parts
 from proofscan.model.errors import ErrorBody
 
 _DESCRIPTION = """
@@ -69,10 +69,13 @@ def api_document() -> dict[str, Any]:
     return document
 
 
-def create_app() -> FastAPI:
+def create_app(*at_once: str) -> FastAPI:
+    """The features named are loaded now, and the others when a request first needs them."""
     app = _without_features()
+    parts = Parts(app.router)
+    parts.require(at_once)
     install_error_handlers(app)
-    app.add_middleware(RoutesOnDemand, router=app.router)
+    app.add_middleware(RoutesOnDemand, parts=parts)
     app.add_middleware(BodyLimit)
     app.add_middleware(Envelope)
     app.openapi = api_document  # type: ignore[method-assign]

@@ -1,9 +1,8 @@
 """Includes a feature's router when a request first needs it, which keeps cold starts short."""
 
 import importlib
-import importlib.util
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fastapi import APIRouter
@@ -60,22 +59,32 @@ def include_parts(router: APIRouter, parts: Iterable[str]) -> None:
         if part != _CONSOLE:
             routes = importlib.import_module(f"proofscan.features.{part}.routes")
             router.include_router(routes.router, prefix=API_PREFIX, responses=_ERRORS)
-        elif importlib.util.find_spec("proofscan.console.routes"):
+        else:
             router.include_router(importlib.import_module("proofscan.console.routes").router)
 
 
-class RoutesOnDemand:
-    def __init__(self, app: ASGIApp, router: APIRouter) -> None:
-        self._app = app
+class Parts:
+    """Those that a router has been given so far."""
+
+    def __init__(self, router: APIRouter) -> None:
         self._router = router
         self._included: set[str] = set()
         # The local service runs each request in a thread of its own.
         self._including = threading.Lock()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        needed = parts_serving(scope["path"]) if scope["type"] == "http" else []
-        if not self._included.issuperset(needed):
+    def require(self, parts: Sequence[str]) -> None:
+        if not self._included.issuperset(parts):
             with self._including:
-                include_parts(self._router, [each for each in needed if each not in self._included])
-                self._included.update(needed)
+                include_parts(self._router, [each for each in parts if each not in self._included])
+                self._included.update(parts)
+
+
+class RoutesOnDemand:
+    def __init__(self, app: ASGIApp, parts: Parts) -> None:
+        self._app = app
+        self._parts = parts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            self._parts.require(parts_serving(scope["path"]))
         await self._app(scope, receive, send)
