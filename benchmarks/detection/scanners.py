@@ -42,7 +42,7 @@ def run_wapiti(program: Path, url: str, output: Path) -> list[Alarm]:
     command = [str(program), "--url", url, "--module", _WAPITI_MODULES, "--no-bugreport"]
     command += ["--endpoint", nowhere, "--dns-endpoint", "localhost"]
     command += ["--store-session", str(output.parent), "--store-config", str(output.parent)]
-    command += ["--flush-session", "--max-links-per-page", "2000"]
+    command += ["--flush-session", "--scope", "domain", "--max-links-per-page", "2000"]
     command += ["--format", "json", "--output", str(output)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:

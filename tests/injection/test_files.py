@@ -46,6 +46,13 @@ def test_files_that_are_read(folder):
             else "Ok"
         )
 
+    def opened(value):
+        try:
+            Path(f"{folder}/{value}").open().close()
+        except FileNotFoundError:
+            return "Missing"
+        return "Opened"
+
     def walled(value):
         return "Request stopped" if "proc/version" in value else contained(value)
 
@@ -55,6 +62,7 @@ def test_files_that_are_read(folder):
         "absolute": lambda v: "No dots" if ".." in v else show(folder / v),
         "stripped": lambda v: show(f"{folder}/{v.replace('../', '')}"),
         "decoded": lambda v: "No dots" if ".." in v else show(f"{folder}/{unquote(v)}"),
+        "opened": opened,
         "exists": lambda v: "There" if Path(f"{folder}/{v}").exists() else "Missing",
     }.items():
         site.add(name, respond, "terms.txt", TRAVERSAL)

@@ -69,5 +69,5 @@ def _recipes(survey: Survey, depth: Depth) -> Iterator[Recipe]:
     )
     if survey.matters or survey.breaks:
         yield from _NARROWER
-    if survey.matters and depth is Depth.DEEP:
+    if survey.matters and depth is Depth.DEEP and not announced:
         yield from _JAVA

@@ -115,15 +115,10 @@ async def _only_reads(probe: ParameterProbe, survey: Survey, climb: _Climb) -> b
     return survey.plain.status == kernel.status == 404
 
 
-def _nowhere(marker: str, file: SystemFile) -> str:
-    """Names the file but does not lead to it. Nothing can be created inside a file."""
-    return f"{file.path}/{marker}"
-
-
 async def _by_content(probe: ParameterProbe, climb: _Climb, file: SystemFile) -> Flaw | None:
     if not file.line_in(await probe.ask(climb.to(file.path), follow=True)):
         return None
-    control = await probe.send(climb.to(_nowhere(probe.marker(), file)), follow=True)
+    control = await probe.send(climb.to(f"{file.path}/{probe.marker()}"), follow=True)
     answer = await probe.send(climb.to(file.path), follow=True)
     if file.line_in(control) or not (line := file.line_in(answer)):
         return None
@@ -152,7 +147,7 @@ async def _by_existence(probe: ParameterProbe, survey: Survey, climb: _Climb) ->
     if not usual and _REFUSAL.search(" ".join(sorted(word for word, _ in found.gained))):
         return None
     # A firewall or a search reacts to the file's name wherever it stands.
-    decoy = await probe.send(climb.to(_nowhere(survey.marker, KERNEL_VERSION)), follow=True)
+    decoy = await probe.send(climb.to(f"proc/{survey.marker}/{KERNEL_VERSION.path}"), follow=True)
     if not found.lost & set(traits_of(decoy).items()):
         return None
     return found.flaw(
