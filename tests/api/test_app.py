@@ -54,6 +54,9 @@ def test_the_api_starts_without_the_engine_a_parser_or_the_pdf_library():
         "yaml",
         "proofscan.engine.scanner",
     }
-    script = "import sys, proofscan.api.app as api; api.create_app(*api.FEATURE_PATHS); print(*sys.modules)"
+    script = (
+        "import sys, proofscan.api.app as api; "
+        "api.create_app(*api.FEATURE_PATHS); print(*sys.modules)"
+    )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert heavy.isdisjoint(loaded.stdout.decode().split())
