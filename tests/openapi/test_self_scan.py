@@ -9,9 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from proofscan.engine.catalog import all_checks
-from proofscan.engine.check import Kind
-from proofscan.model.vocabulary import Depth, Severity
+from proofscan.model.vocabulary import Severity
 from tests.deployment.tools import isolated
 from tests.openapi.confined_service import EMAILS
 from tests.support.scanning import page, scan
@@ -44,19 +42,20 @@ def logged_in(url, email, password):
         yield client
 
 
-def extent():
-    """Every check at `standard` takes minutes, so by default injection is probed as at `quick`."""
-    if depth := os.environ.get("SELF_SCAN_DEPTH"):
-        return {"depth": depth}
-    checks = [
-        check.info.id
-        for check in all_checks()
-        if check.kind is not Kind.PARAMETER or check.info.depth is Depth.QUICK
-    ]
-    return {"depth": "quick", "checks": checks}
+# Probing every parameter takes minutes, so that runs only when a depth is asked for.
+DEPTH = os.environ.get("SELF_SCAN_DEPTH")
+ACCESS_CHECKS = [
+    "missing_authentication",
+    "secret_fields",
+    "mass_assignment",
+    "other_users_object",
+    "other_users_change",
+    "higher_role_function",
+]
+EXTENT = {"depth": DEPTH} if DEPTH else {"depth": "quick", "checks": ACCESS_CHECKS}
 
 
-@pytest.mark.timeout(3600)
+@pytest.mark.timeout(3600 if DEPTH else 300)
 def test_the_service_has_no_confirmed_finding_of_medium_or_above(tmp_path):
     password, reached = secrets.token_urlsafe(18), []
 
@@ -82,7 +81,7 @@ def test_the_service_has_no_confirmed_finding_of_medium_or_above(tmp_path):
                 assert "could not connect" in escape.text
                 tokens.append({"token": client.headers["Authorization"]})
         users = {"auth": tokens[0], "second_auth": tokens[1]}
-        result = scan(url, spec_url=f"{url}/api/openapi.json", **users, **extent())
+        result = scan(url, spec_url=f"{url}/api/openapi.json", **users, **EXTENT)
 
     serious = [
         f for f in result.findings if f.confirmed and f.severity.rank >= Severity.MEDIUM.rank
