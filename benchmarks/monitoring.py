@@ -105,8 +105,8 @@ def main() -> bool:
     requests, ready = spawn.Value("i", 0), spawn.Event()
     with tempfile.TemporaryDirectory() as folder, running_service(Path(folder)) as service:
         login = {"email": "admin@example.com", "password": secrets.token_urlsafe()}
-        token = create_organization("Benchmark", Plan.PRO, **login).verification_token
-        estate = (nameserver, ports[0], token, requests, ready)
+        org = create_organization("Benchmark", Plan.PRO, login["email"], login["password"])
+        estate = (nameserver, ports[0], org.verification_token, requests, ready)
         spawn.Process(target=serve_estate, args=estate, daemon=True).start()
         ready.wait()
         with httpx.Client(base_url=f"{service.url}/api/v1", timeout=60) as client:
