@@ -50,6 +50,23 @@ def test_pages_that_complain_change_or_fail_by_themselves():
     site.assert_judged_rightly(depth="deep")
 
 
+def test_pages_that_remember_what_earlier_probes_sent():
+    names, site = {"shoes", "../" * 12 + "proc/version"}, Site()
+
+    @site.route("shoes", method="POST")
+    def create(value):
+        if value in names:
+            return "That name is already taken"
+        names.add(value)
+        return "Saved"
+
+    @site.route("shoes")
+    def search(value):
+        return "Found" if any(value in name for name in list(names)) else "No results"
+
+    site.assert_judged_rightly()
+
+
 def test_a_flaw_is_still_found_on_a_page_that_changes_at_every_load():
     chance, site = random.Random(2), Site()
     with databases.sqlite() as db:

@@ -133,16 +133,18 @@ async def _by_content(probe: ParameterProbe, climb: _Climb, file: SystemFile) ->
 
 async def _by_existence(probe: ParameterProbe, survey: Survey, climb: _Climb) -> Flaw | None:
     """For an application that opens or looks for the file without showing it."""
-    real = climb.to(KERNEL_VERSION.path)
 
     def pair() -> tuple[str, str]:
         name = "".join(secrets.choice("bcdfghjklmnpqrstvwxz") for _ in "version")
-        return real, climb.to(f"proc/{name}")
+        # Spelt anew each time, or a search would find the record that an earlier probe created.
+        folder = "proc/" + "".join(secrets.choice(("./", "/")) for _ in range(10))
+        return climb.to(f"{folder}version"), climb.to(f"{folder}{name}")
 
     found = await contrast(probe, pair)
     if not found or not found.lost or found.yes.status >= 400:
         return None
     # A refusal of files that exist elsewhere is the guard at work.
+    real = found.sent[0]
     usual = any(survey.alike(found.yes, page, real) for page in (survey.baseline, survey.plain))
     if not usual and _REFUSAL.search(" ".join(sorted(word for word, _ in found.gained))):
         return None

@@ -53,9 +53,10 @@ async def contrast(
     ever: dict[int, Counted] = {0: set(), 1: set()}
     answers: dict[int, Answer] = {}
     telling: Counted = set()
+    pairs: list[Pair] = []
     steady = rounds = 0
     while steady < _STEADY_ROUNDS and rounds < _MOST_ROUNDS:
-        pair = make_pair()
+        pairs.append(pair := make_pair())
         # The Thue-Morse order has no period for a rotating page or a pool of servers to match.
         first = rounds.bit_count() % 2
         for side in (first, 1 - first):
@@ -72,6 +73,8 @@ async def contrast(
         rounds += 1
     if not same_words and not (telling := telling - await _told_when_broken(probe, pair)):
         return None
+    if not (telling := telling - await _told_when_repeated(probe, pairs, answers)):
+        return None
     sent = str(pair[0]), str(pair[1])
     return Contrast(answers[0], answers[1], sent, rounds, telling & always[0], telling & always[1])
 
@@ -83,6 +86,17 @@ async def _told_when_broken(probe: ParameterProbe, pair: Pair) -> Counted:
         return set()
     answers = [await probe.send(_broken(value), follow=True) for value in (one, other)]
     return traits_of(answers[0]).items() ^ traits_of(answers[1]).items()
+
+
+async def _told_when_repeated(
+    probe: ParameterProbe, pairs: list[Pair], last: dict[int, Answer]
+) -> Counted:
+    """If one side never changed, the pages may only say "already taken" and "saved"."""
+    fresh = [side for side in (0, 1) if pairs[0][side] != pairs[-1][side]]
+    if len(fresh) != 1:
+        return set()
+    again = await probe.send(pairs[-1][fresh[0]], follow=True)
+    return traits_of(last[fresh[0]]).items() ^ traits_of(again).items()
 
 
 def _broken(value: str) -> str:
