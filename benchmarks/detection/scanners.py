@@ -39,10 +39,12 @@ def run_proofscan(url: str, depth: str, output: Path) -> Report:
 def run_wapiti(program: Path, url: str, output: Path) -> list[Alarm]:
     # By default it names, and reports its crashes to, its makers' server. Here it gets the target.
     nowhere = urljoin(url, "/no-such-endpoint/")
-    command = [str(program), "--url", url, "--module", _WAPITI_MODULES, "--no-bugreport"]
+    # Like Proofscan, it starts at the URL and keeps to that URL's folder.
+    command = [str(program), "--url", urljoin(url, "."), "--start", url]
+    command += ["--module", _WAPITI_MODULES, "--no-bugreport"]
     command += ["--endpoint", nowhere, "--dns-endpoint", "localhost"]
     command += ["--store-session", str(output.parent), "--store-config", str(output.parent)]
-    command += ["--flush-session", "--scope", "domain", "--max-links-per-page", "2000"]
+    command += ["--flush-session", "--max-links-per-page", "2000"]
     command += ["--format", "json", "--output", str(output)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:

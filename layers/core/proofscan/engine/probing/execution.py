@@ -98,18 +98,24 @@ async def _try(probe: ParameterProbe, recipe: Recipe) -> Flaw | None:
     survey, (task, answer) = await survey_of(probe), await _first_try(probe, recipe)
     if answer is None:
         return None
+    delayed = recipe.waits and seems_delayed(survey, answer)
+    if delayed and not task.result_in(answer):
+        # The application's own time limit may have ended the wait before the result was printed.
+        task = recipe.task()
+        answer = await probe.send(recipe.payload(survey.value, task), follow=True)
     if task.result_in(answer):
         return await prove_result(
             probe, lambda fresh: recipe.payload(survey.value, fresh), recipe.task(), recipe.language
         )
-    if not (recipe.waits and seems_delayed(survey, answer)):
+    if not delayed:
         return None
     flaw = await prove_delay(
         probe, lambda seconds: recipe.payload(survey.value, recipe.task(seconds)), recipe.language
     )
     if flaw and recipe.essential:
         # Many languages have a `sleep`; if it waits in broken code too, another one ran it.
-        broken = recipe.payload(survey.value, task).replace(recipe.essential, probe.marker())
+        waiting = recipe.payload(survey.value, recipe.task(SCREEN_SECONDS))
+        broken = waiting.replace(recipe.essential, probe.marker())
         for _ in range(3):
             if not seems_delayed(survey, await probe.send(broken, follow=True)):
                 return flaw
