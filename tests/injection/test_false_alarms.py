@@ -60,6 +60,12 @@ def test_pages_that_remember_what_earlier_probes_sent():
         names.add(value)
         return "Saved"
 
+    @site.route("shoes", method="POST")
+    def create_while_locked(value):
+        if value in ("shoes", "".join(f"\\{byte:02x}" for byte in b"shoes")):
+            return "That name is already taken"
+        raise OSError("database is locked")
+
     @site.route("shoes")
     def search(value):
         return "Found" if any(value in name for name in list(names)) else "No results"

@@ -95,6 +95,9 @@ async def _told_when_repeated(
     fresh = [side for side in (0, 1) if pairs[0][side] != pairs[-1][side]]
     if len(fresh) != 1:
         return set()
+    if last[fresh[0]].status >= 500:
+        # Saving may fail every time, and then the value is never taken.
+        return traits_of(last[0]).items() ^ traits_of(last[1]).items()
     again = await probe.send(pairs[-1][fresh[0]], follow=True)
     return traits_of(last[fresh[0]]).items() ^ traits_of(again).items()
 
