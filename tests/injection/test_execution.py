@@ -1,4 +1,5 @@
 import ast
+import asyncio
 import contextlib
 import operator
 import re
@@ -9,6 +10,7 @@ from html import escape
 import jinja2
 
 from tests.injection.sites import Site, summary_of
+from tests.support.scanning import confirmed, page, scan
 
 COMMAND, CODE, TEMPLATE = "command_injection", "code_injection", "template_injection"
 
@@ -38,6 +40,18 @@ def test_echoed_commands_are_one_finding_each(tmp_path):
     )
     site.add("quoted", lambda v: escape(shell(f"echo {shlex.quote(v)}")), "hello")
     site.assert_judged_rightly()
+
+
+def test_a_command_is_found_though_the_servers_own_time_limit_drops_every_wait(tmp_path):
+    async def site(request):
+        value = request.query.get("host", "")
+        if "sleep 1" in value:
+            request.transport.close()
+            return page("")
+        output = await asyncio.to_thread(shell_in(tmp_path), f"echo {value}")
+        return page(f'<a href="/?host=a">Ping</a>{output}')
+
+    assert confirmed(scan(site, [COMMAND])) == {(COMMAND, "/", "host")}
 
 
 def test_a_blind_command_is_proved_by_its_delay(tmp_path):

@@ -155,3 +155,19 @@ def test_no_probe_of_any_check_widens_an_update(db):
     db.run("UPDATE items SET kind = 'fruit', hits = 0 WHERE id = 1")
     assert any("NULLIF" in sql for _, sql in reached)
     assert [sql for rows, sql in reached if rows > 1] == []
+
+
+def test_a_drivers_warning_stands_for_the_error_that_it_hides():
+    warning, site = "Warning: mysqli_fetch_array() expects parameter 1 to be a result", Site()
+    with databases.sqlite() as db:
+
+        @site.route("tea", "sql_injection")
+        def warned(value):
+            try:
+                db.run(f"SELECT 1 FROM items WHERE name = '{value}'")
+            except db.error:
+                return warning
+            return "Noted"
+
+        site.add("always", lambda value: warning, "tea")
+        site.assert_judged_rightly(checks=["sql_injection"], depth="quick")

@@ -48,6 +48,10 @@ SQL_FAILURES = Complaints(
     r"[sS]yntax error near",
     r"OperationalError",
     r"SQLITE_ERROR",
+    r"mysqli?_(?:fetch_\w+|num_rows|query)\(\)",
+    r"pg_query\(\)",
+    r"SQLite3::(?:query|exec)",
+    r"PDOException",
     r"quoted string not properly terminated",
 )
 LDAP_ERRORS = Complaints(

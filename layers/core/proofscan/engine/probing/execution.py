@@ -99,7 +99,7 @@ async def _try(probe: ParameterProbe, recipe: Recipe) -> Flaw | None:
     if answer is None:
         return None
     delayed = recipe.waits and seems_delayed(survey, answer)
-    if delayed and not task.result_in(answer):
+    if (delayed or (recipe.waits and answer.dropped)) and not task.result_in(answer):
         # The application's own time limit may have ended the wait before the result was printed.
         task = recipe.task()
         answer = await probe.send(recipe.payload(survey.value, task), follow=True)
