@@ -1,5 +1,6 @@
 import os
 import socket
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -25,6 +26,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 pytest_plugins = ["tests.support.service"]
+
+
+def pytest_collection_modifyitems(items):
+    """xdist runs one test for each id and drops the rest without a word."""
+    for item in items:
+        # Schemathesis names each operation's test, but pytest leaves that name out of its id.
+        if hasattr(item, "operation_label"):
+            item._id = item.parent.id.child(item.name)
+    uses = Counter(item.nodeid for item in items)
+    if shared := [name for name in uses if uses[name] > 1]:
+        raise pytest.UsageError(f"tests share an id: {shared}")
 
 
 @pytest.fixture(autouse=True, scope="session")

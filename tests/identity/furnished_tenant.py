@@ -36,7 +36,8 @@ class FurnishedTenant:
 
     def _new_session(self, caller):
         org = get_organization(self.tenant.org_id)
-        grant, write = begin_session(org, find_user(org.id, self._users[caller]), LoginMethod.SSO)
+        user = find_user(org.id, self._users[caller])
+        grant, write = begin_session(org, user, LoginMethod.PASSWORD)
         commit(write)
         return bearer(grant.access.text)
 

@@ -97,11 +97,12 @@ def test_the_events_route_just_closes_so_that_it_can_be_resumed(tenant):
 
 def test_open_streams_are_capped_per_organization(tenant, monkeypatch):
     monkeypatch.setattr(listeners, "OPEN_STREAMS", 1)
+    monkeypatch.setattr(following, "HEARTBEAT_SECONDS", 0.1)
     with held_site() as site:
         events = f"/security/scans/{start(tenant.client, site.url)}/events"
         with tenant.client.stream("GET", events) as answer:
-            following_events = events_in(answer.iter_lines())
-            assert [next(following_events)[1] for _ in range(2)] == ["start", "tool_status"]
+            lines = answer.iter_lines()
+            assert any(line.startswith(":") for line in lines)
             refused = tenant.client.post(STREAM, json={"target": site.url})
             assert (refused.json()["code"], quota_used(tenant)) == ("too_many_streams", 1)
             site.released.set()

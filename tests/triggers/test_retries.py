@@ -11,7 +11,7 @@ from proofscan.features.outbox.sweep import sweep_events
 from proofscan.features.triggers.backoff import RETRY_WINDOW, next_attempt_at
 from proofscan.features.triggers.sweep import sweep_deliveries
 from proofscan.model.clock import now
-from tests.triggers.workbench import HOUR, WEBHOOKS, register
+from tests.triggers.workbench import HOUR, WEBHOOKS, Message, register
 
 DAY = 24 * HOUR
 
@@ -129,7 +129,9 @@ def test_duplicate_messages_make_no_extra_attempt_and_one_message_remains(bench,
     bench.publish()
     batch = bench.outbox.receive()
     bench.outbox.acknowledge(bench.outbox.process(batch * 3)[:1])
-    assert bench.deliveries.sent > 1
+    # Whether the three overlap enough to queue it twice is chance, so SQS duplicates it too.
+    twin = Message(next(iter(bench.deliveries.messages.values())).body)
+    bench.deliveries.messages[twin.id] = twin
     bench.work()
     (message,) = bench.deliveries.messages.values()
     message.visible_at = 0

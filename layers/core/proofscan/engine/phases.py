@@ -34,11 +34,13 @@ from proofscan.model.vocabulary import Phase
 
 
 async def _authenticate(run: Run) -> None:
+    run.report("contact", "running")
     await run.step("contact", partial(make_contact, run))
     for user in (User.FIRST, User.SECOND):
         await run.step(f"log in {user}", partial(_log_in, run, user))
     await run.step("connections", partial(study_connections, run))
     if not run.rested:
+        run.report("contact", "done")
         run.report("login", "done" if run.request.auth else "skipped")
 
 

@@ -2,7 +2,7 @@ import re
 from typing import Annotated
 
 from fastapi import APIRouter, Header
-from fastapi.responses import JSONResponse, Response, StreamingResponse
+from fastapi.responses import JSONResponse, Response
 
 from proofscan.features.gate.answer import GateAnswer, answer_now, answer_when_ended
 from proofscan.features.gate.defaults import (
@@ -17,7 +17,7 @@ from proofscan.features.identity.plans import Feature
 from proofscan.features.playbooks.models import Overrides
 from proofscan.features.playbooks.running import run_playbook
 from proofscan.features.scans.idempotency import IdempotencyKey, idempotent
-from proofscan.features.scans.listeners import require_room_to_listen
+from proofscan.features.scans.listeners import CountedStream, require_room_to_listen
 from proofscan.features.scans.models import Launch, Scan, ScanView, Source
 from proofscan.features.scans.start import start_scan
 from proofscan.features.scans.store import ScanFilter, list_scans
@@ -80,7 +80,7 @@ def gate(
     launch = Launch.by(caller, Source.GATE, awaited=awaited)
     scan = _start(caller, request, idempotent(launch, caller.org_id, key, request))
     if awaited:
-        return StreamingResponse(answer_when_ended(scan), media_type="application/json")
+        return CountedStream(caller.org_id, answer_when_ended(scan), media_type="application/json")
     headers = {
         "Preference-Applied": "respond-async",
         "Location": f"/api/v1/security/scans/{scan.scan_id}",

@@ -3,12 +3,11 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from proofscan.aws.clients import AWS_FAILURES
 from proofscan.aws.telemetry import log_failure
 from proofscan.features.scans.event_log import START_EVENT_ID, events_after
-from proofscan.features.scans.listeners import listening
 from proofscan.features.scans.models import Scan
 from proofscan.features.scans.reports import report_of
 from proofscan.features.scans.store import get_scan
@@ -48,11 +47,6 @@ class Follower:
         start = Start(scan_id=scan.scan_id, target=scan.target, depth=scan.depth, phases=[*Phase])
         yield START_EVENT_ID, start
         closes_at = now() + timedelta(seconds=LONGEST_WAIT_SECONDS)
-        async with listening(scan.org_id, closes_at):
-            async for numbered in self._tail(closes_at):
-                yield numbered
-
-    async def _tail(self, closes_at: datetime) -> AsyncIterator[Numbered | None]:
         pause, beat_at = 0.0, time.monotonic() + HEARTBEAT_SECONDS
         while self.report is None and now() < closes_at:
             polling = asyncio.ensure_future(self._poll(pause))

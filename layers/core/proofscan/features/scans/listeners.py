@@ -3,8 +3,12 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from datetime import datetime
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from proofscan.aws.clients import AWS_FAILURES
 from proofscan.aws.items import Key, Record
@@ -12,6 +16,7 @@ from proofscan.aws.tables import Query, events_table
 from proofscan.aws.writes import Write
 from proofscan.model.clock import now, stamp
 from proofscan.model.errors import RateLimitedError
+from proofscan.model.request import LONGEST_WAIT_SECONDS
 
 OPEN_STREAMS = 100
 
@@ -31,15 +36,22 @@ def require_room_to_listen(org_id: int) -> None:
         )
 
 
-@asynccontextmanager
-async def listening(org_id: int, until: datetime) -> AsyncIterator[None]:
-    key = Key(_partition(org_id), f"{stamp(until)}#{secrets.token_hex(4)}")
-    await asyncio.to_thread(_try, events_table().put(key, Record(), expires_at=until))
-    try:
-        yield
-    finally:
-        # Shielded, since a client that leaves cancels the response.
-        await asyncio.shield(asyncio.to_thread(_try, events_table().delete(key)))
+class CountedStream(StreamingResponse):
+    """A streamed response that holds one of its organization's places while it is sent."""
+
+    def __init__(self, org_id: int, content: AsyncIterator[str], **options: Any) -> None:
+        super().__init__(content, **options)
+        self._org_id = org_id
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        until = now() + timedelta(seconds=LONGEST_WAIT_SECONDS)
+        key = Key(_partition(self._org_id), f"{stamp(until)}#{secrets.token_hex(4)}")
+        await asyncio.to_thread(_try, events_table().put(key, Record(), expires_at=until))
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            # Not in the content's generator, which nobody closes when the client leaves.
+            _try(events_table().delete(key))
 
 
 def _try(write: Write) -> None:

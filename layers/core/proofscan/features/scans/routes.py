@@ -10,12 +10,12 @@ from proofscan.features.scans.callbacks import record_call
 from proofscan.features.scans.cancel import cancel_scan
 from proofscan.features.scans.following import Follower
 from proofscan.features.scans.idempotency import IdempotencyKey, idempotent
-from proofscan.features.scans.listeners import require_room_to_listen
+from proofscan.features.scans.listeners import CountedStream, require_room_to_listen
 from proofscan.features.scans.models import Launch, ScanDetail, ScanView, Source, StartedScan
 from proofscan.features.scans.orders import load_order
 from proofscan.features.scans.removal import delete_scan
 from proofscan.features.scans.reports import report_of, report_url
-from proofscan.features.scans.sse import STREAM_ROUTE, EventStream, stream_of
+from proofscan.features.scans.sse import STREAM_ROUTE, stream_of
 from proofscan.features.scans.start import start_scan
 from proofscan.features.scans.store import ScanFilter, list_scans
 from proofscan.model.errors import ConflictError, InvalidInputError
@@ -31,7 +31,7 @@ class ScanListing(ScanFilter, Paging):
 
 
 @router.post("/pentest/scan-stream", **STREAM_ROUTE)
-def scan_and_stream(caller: Member, request: ScanRequest) -> EventStream:
+def scan_and_stream(caller: Member, request: ScanRequest) -> CountedStream:
     """Start a scan and stream `start`, `tool_status`, `findings` and at last `complete`.
 
     The scan gets 13 minutes. Disconnecting does not stop it.
@@ -68,7 +68,7 @@ def scan_events(
     caller: ScanFollower,
     scan_id: str,
     after: Annotated[int, Header(alias="Last-Event-ID", ge=0)] = 0,
-) -> EventStream:
+) -> CountedStream:
     """The scan's events from the first. Closes after 13 minutes; resume with `Last-Event-ID`."""
     require_room_to_listen(caller.org_id)
     return stream_of(visible_scan(caller, scan_id, KeyScope.SCANS_READ), after=after)

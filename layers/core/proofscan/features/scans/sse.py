@@ -6,6 +6,7 @@ from typing import Any, get_args
 from fastapi.responses import StreamingResponse
 
 from proofscan.features.scans.following import Follower, Numbered
+from proofscan.features.scans.listeners import CountedStream
 from proofscan.features.scans.models import Scan
 from proofscan.model.events import StreamEvent
 
@@ -43,7 +44,7 @@ def _frame(numbered: Numbered) -> str:
     return f"id: {event_id}\nevent: {event.event}\ndata: {data}\n\n"
 
 
-def stream_of(scan: Scan, *, after: int = 0, must_complete: bool = False) -> EventStream:
+def stream_of(scan: Scan, *, after: int = 0, must_complete: bool = False) -> CountedStream:
     """Without `must_complete`, a stream that outlasts its response just closes, to be resumed."""
 
     async def frames() -> AsyncIterator[str]:
@@ -59,4 +60,5 @@ def stream_of(scan: Scan, *, after: int = 0, must_complete: bool = False) -> Eve
         if must_complete and follower.report is None:
             yield _frame(follower.abandoned())
 
-    return EventStream(frames(), headers={"X-Accel-Buffering": "no"})
+    headers = {"X-Accel-Buffering": "no"}
+    return CountedStream(scan.org_id, frames(), media_type=EventStream.media_type, headers=headers)
