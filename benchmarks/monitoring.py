@@ -24,6 +24,7 @@ import httpx
 import trustme
 from aiohttp import web
 
+from proofscan.aws.telemetry import logger
 from proofscan.features.orgs.admin import create_organization
 from proofscan.local.service import running_service
 from proofscan.model.vocabulary import Plan
@@ -93,6 +94,7 @@ def timed_run(client: httpx.Client, monitor: str, requests: "Synchronized[int]")
 
 
 def main() -> bool:
+    logger.setLevel("ERROR")
     nameserver = socket.socket(type=socket.SOCK_DGRAM)
     # One open port and, as on most hosts, five closed ones. Holding them keeps other programs off.
     reserved = [socket.socket() for _ in range(6)]
