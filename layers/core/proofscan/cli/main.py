@@ -1,7 +1,5 @@
 """The entry point: its commands, and the one place where errors become exit codes."""
 
-import importlib
-import importlib.util
 import sys
 from http import HTTPStatus
 from typing import Annotated
@@ -9,6 +7,7 @@ from typing import Annotated
 import typer
 
 from proofscan import __version__
+from proofscan.cli import admin, ci, demo, scan, serve
 from proofscan.model.errors import ProofscanError
 
 EXIT_BAD_INPUT = 2
@@ -16,11 +15,9 @@ EXIT_OUTAGE = 3
 
 # Tracebacks stay plain: Rich's would print local variables, credentials among them.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _name in ("scan", "ci", "serve", "demo"):
-    if importlib.util.find_spec(f"proofscan.cli.{_name}"):
-        app.command()(getattr(importlib.import_module(f"proofscan.cli.{_name}"), _name))
-if importlib.util.find_spec("proofscan.cli.admin"):
-    app.add_typer(importlib.import_module("proofscan.cli.admin").app, name="admin")
+for _command in (scan.scan, ci.ci, serve.serve, demo.demo):
+    app.command()(_command)
+app.add_typer(admin.app, name="admin")
 
 
 def _show_version(asked: bool) -> None:

@@ -11,12 +11,12 @@ from proofscan.features.reports.listing import ReportEntry, list_reports
 from proofscan.features.scans.access import visible_scan
 from proofscan.features.scans.models import Scan
 from proofscan.features.scans.reports import report_of
-from proofscan.features.scans.store import ScanFilter
+from proofscan.features.scans.store import ScanListing
 from proofscan.formats.compliance.mapping import frameworks
 from proofscan.formats.diff import ReportDiff
 from proofscan.formats.kinds import ReportFormat
 from proofscan.formats.render import render
-from proofscan.model.paging import Page, Paging
+from proofscan.model.paging import Page
 from proofscan.model.report import Report
 from proofscan.model.vocabulary import Role
 
@@ -40,14 +40,10 @@ def _scan(caller: Caller, scan_id: str) -> Scan:
     return visible_scan(caller, scan_id, KeyScope.REPORTS_READ)
 
 
-class ReportListing(ScanFilter, Paging):
-    pass
-
-
 @router.get("", name="list_reports")
-def reports(caller: Reader, listing: Annotated[ReportListing, Query()]) -> Page[ReportEntry]:
+def reports(caller: Reader, listing: Annotated[ScanListing, Query()]) -> Page[ReportEntry]:
     """Ended scans, newest first. A key with only `scans:run` sees those that it started."""
-    only = ScanFilter(**listing.model_dump(exclude=set(Paging.model_fields)))
+    only = listing.only()
     if caller.key_id and KeyScope.REPORTS_READ not in caller.scopes:
         if only.key_id not in (None, caller.key_id):
             return Page(items=[])

@@ -17,17 +17,13 @@ from proofscan.features.scans.removal import delete_scan
 from proofscan.features.scans.reports import report_of, report_url
 from proofscan.features.scans.sse import STREAM_ROUTE, stream_of
 from proofscan.features.scans.start import start_scan
-from proofscan.features.scans.store import ScanFilter, list_scans
+from proofscan.features.scans.store import ScanListing, list_scans
 from proofscan.model.errors import ConflictError, InvalidInputError
 from proofscan.model.finding import CheckInfo, Finding, FindingSummary
 from proofscan.model.paging import Page, Paging
 from proofscan.model.request import ScanRequest
 
 router = APIRouter(tags=["scans"])
-
-
-class ScanListing(ScanFilter, Paging):
-    pass
 
 
 @router.post("/pentest/scan-stream", **STREAM_ROUTE)
@@ -51,8 +47,7 @@ def start(caller: ScanRunner, request: ScanRequest, key: IdempotencyKey = None) 
 @router.get("/security/scans", name="list_scans")
 def scans(caller: ScanReader, listing: Annotated[ScanListing, Query()]) -> Page[ScanView]:
     """Newest first."""
-    only = ScanFilter(**listing.model_dump(exclude=set(Paging.model_fields)))
-    page = list_scans(caller.org_id, only, listing.limit, listing.cursor)
+    page = list_scans(caller.org_id, listing.only(), listing.limit, listing.cursor)
     return Page(items=[*page.items], next_cursor=page.next_cursor)
 
 

@@ -13,7 +13,7 @@ from proofscan.features.scans.models import Scan, Source
 from proofscan.model.clock import Timestamp, stamp
 from proofscan.model.errors import NotFoundError
 from proofscan.model.inputs import Input, Name
-from proofscan.model.paging import Page
+from proofscan.model.paging import Page, Paging
 from proofscan.model.vocabulary import ScanStatus, Verdict
 
 _UNFINISHED = "DUE#scan"
@@ -31,6 +31,11 @@ class ScanFilter(Input):
     label: str | None = Field(None, max_length=401, description="As `name=value`.")
     since: Timestamp | None = None
     until: Timestamp | None = None
+
+
+class ScanListing(ScanFilter, Paging):
+    def only(self) -> ScanFilter:
+        return ScanFilter(**self.model_dump(exclude=set(Paging.model_fields)))
 
 
 class _Stored(Scan):
