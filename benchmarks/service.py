@@ -6,7 +6,6 @@ Run: python -m benchmarks.service [import | overhead | crowd | listing | cost]..
 import asyncio
 import json
 import os
-import resource
 import secrets
 import subprocess
 import sys
@@ -46,8 +45,8 @@ Logger(), mangum.Mangum(fastapi.FastAPI())
 """
 WITH_ROUTES = """
 import app
-from proofscan.api.routing import include_parts
-include_parts(app.handler.app.router, ["scans"])
+from proofscan.api.routing import Parts
+Parts(app.handler.app.router).require([{!r}])
 """
 ORGANIZATIONS = 20
 PROJECTS, FINDINGS_EACH = 20, 500
@@ -117,20 +116,18 @@ def medians(timings: list[tuple[float, float]]) -> tuple[float, float]:
 
 def measure_import() -> bool:
     def cpu_seconds(script: str) -> float:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
         # The layer ships bytecode, so it is written here too.
         environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-        subprocess.run(
-            [sys.executable, "-c", script], cwd=API_FUNCTION, env=environment, check=True
-        )
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        command = [sys.executable, "-c", f"{script}\nimport time; print(time.process_time())"]
+        return float(subprocess.check_output(command, cwd=API_FUNCTION, env=environment))
 
-    rounds = [[cpu_seconds(each) for each in (BARE, "import app", WITH_ROUTES)] for _ in range(9)]
-    bare, ours, routed = map(median, zip(*rounds, strict=True))
-    print(f"Cold import: bare {bare:.2f} s, API function {ours:.2f} s, {ours / bare:.2f} times")
-    print(f"With the scan routes loaded: {routed:.2f} s, {routed / bare:.2f} times")
-    return bool(ours <= 1.3 * bare)
+    scripts = (BARE, "import app", *map(WITH_ROUTES.format, ("scans", "console")))
+    rounds = [[cpu_seconds(each) for each in scripts] for _ in range(15)]
+    bare, alone, scans, console = map(median, zip(*rounds, strict=True))
+    print(f"Cold import: bare {bare:.2f} s, API function {alone:.2f} s, {alone / bare:.2f} times")
+    print(f"With the scan routes loaded: {scans:.2f} s, {scans / bare:.2f} times")
+    print(f"With the console loaded: {console:.2f} s, {console / bare:.2f} times")
+    return bool(scans <= 1.3 * bare)
 
 
 def measure_overhead() -> bool:

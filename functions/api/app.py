@@ -1,7 +1,10 @@
 """Serves every route whose answer is buffered."""
 
-from mangum import Mangum
+from proofscan.api.cold_start import loading_for_good
 
-from proofscan.api.app import create_app
+with loading_for_good():
+    from mangum import Mangum
 
-handler = Mangum(create_app(), lifespan="off")
+    from proofscan.api.app import create_app
+
+    handler = Mangum(create_app(), lifespan="off")

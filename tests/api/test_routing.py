@@ -1,14 +1,16 @@
+import gc
 import importlib.util
 import pkgutil
 import re
 import subprocess
 import sys
 
+import pytest
 from fastapi import APIRouter
 from fastapi.routing import iter_route_contexts
 
 from proofscan import features
-from proofscan.api.routing import FEATURE_PATHS, include_parts, parts_serving
+from proofscan.api.routing import FEATURE_PATHS, Parts, include_parts, parts_serving
 
 
 def test_each_route_of_each_feature_is_found_from_its_path():
@@ -43,3 +45,10 @@ for path in ("/health", "/api/v1/auth/me"):
         "200",
         "401 proofscan.features.auth.routes",
     ]
+
+
+def test_garbage_is_collected_again_after_a_feature_fails_to_load():
+    with pytest.raises(ModuleNotFoundError):
+        Parts(APIRouter()).require(["absent"])
+
+    assert gc.isenabled()

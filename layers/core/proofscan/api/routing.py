@@ -8,6 +8,8 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from proofscan.api.cold_start import loading_for_good
+
 API_PREFIX = "/api/v1"
 
 # Where each feature's routes lie, under the prefix. `*` stands for one segment.
@@ -74,7 +76,7 @@ class Parts:
 
     def require(self, parts: Sequence[str]) -> None:
         if not self._included.issuperset(parts):
-            with self._including:
+            with self._including, loading_for_good():
                 include_parts(self._router, [each for each in parts if each not in self._included])
                 self._included.update(parts)
 
