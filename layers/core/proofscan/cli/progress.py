@@ -16,10 +16,10 @@ _LOG_SECONDS = 10
 
 
 class Progress:
-    """Use it as a context manager. It writes to standard error unless given a console."""
+    """Use it as a context manager. It writes to standard error."""
 
-    def __init__(self, console: Console | None = None) -> None:
-        self._console = console or Console(stderr=True, highlight=False)
+    def __init__(self) -> None:
+        self._console = Console(stderr=True, highlight=False)
         self._status = self._console.status("starting")
         self._started = self._logged_at = time.monotonic()
         self._phase: Phase | None = None

@@ -1,11 +1,11 @@
 """A response together with the request that earned it."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 from urllib.parse import urljoin
 
+from proofscan.engine.bodies import parse_json
 from proofscan.engine.discovery.charset import decode_body
 from proofscan.net.messages import Request, Response
 
@@ -76,8 +76,7 @@ class Answer:
     @property
     def location(self) -> str | None:
         """Where a redirect leads, as an absolute URL."""
-        target = self.header("location")
-        if self.status not in _REDIRECTS or target is None:
+        if self.status not in _REDIRECTS or (target := self.header("location")) is None:
             return None
         try:
             return urljoin(self.url, target.strip())
@@ -92,7 +91,4 @@ class Answer:
 
     def json(self) -> Any:
         """The parsed body, or `None` when it is not JSON."""
-        try:
-            return json.loads(self.text)
-        except (ValueError, RecursionError):
-            return None
+        return parse_json(self.text)

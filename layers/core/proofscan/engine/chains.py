@@ -102,11 +102,9 @@ _Path = list[tuple[FindingSummary, str]]
 """Findings in the order of use, each with the capability that it is used for."""
 
 
-def build_chains(
-    findings: Iterable[FindingSummary], catalog: Iterable[CheckInfo] | None = None
-) -> list[AttackChain]:
+def build_chains(findings: Iterable[FindingSummary]) -> list[AttackChain]:
     """At most one chain for each goal: the shortest, by the worst findings. It has two or more."""
-    infos = {info.id: info for info in (check_infos() if catalog is None else catalog)}
+    infos = {info.id: info for info in check_infos()}
     usable = [
         finding
         for finding in sorted(findings, key=worst_first)

@@ -1,7 +1,7 @@
 """How a scan logs in to its target."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
@@ -27,8 +27,7 @@ HeaderValue = Annotated[
     AfterValidator(single_line),
 ]
 
-AuthForm = Literal["token", "header", "login"]
-_REQUIRED: dict[AuthForm, set[str]] = {
+_REQUIRED = {
     "token": {"token"},
     "header": {"header_name", "header_value"},
     "login": {"login_url", "username", "password"},
@@ -48,10 +47,6 @@ class TargetAuth(Input):
     username_field: Name | None = None
     password_field: Name | None = None
     token_path: Name | None = Field(None, description="Dotted path of the token in a JSON answer.")
-
-    @property
-    def form(self) -> AuthForm:
-        return "token" if self.token else "header" if self.header_name else "login"
 
     @model_validator(mode="after")
     def _one_whole_form(self) -> Self:

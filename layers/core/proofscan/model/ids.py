@@ -5,13 +5,15 @@ import json
 import secrets
 import time
 
+_as_json = json.JSONEncoder(default=str, sort_keys=True).encode
+
 
 def new_id(prefix: str) -> str:
     return f"{prefix}_{int(time.time() * 1000):012x}{secrets.token_hex(7)}"
 
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_as_json(parts).encode()).hexdigest()[:32]
 
 
 def derived_id(prefix: str, *parts: object) -> str:

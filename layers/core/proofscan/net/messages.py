@@ -5,9 +5,12 @@ from dataclasses import dataclass
 HeaderPairs = tuple[tuple[str, str], ...]
 
 
-def _values(headers: HeaderPairs, name: str) -> list[str]:
+def _first_value(headers: HeaderPairs, name: str) -> str | None:
     wanted = name.lower()
-    return [value for key, value in headers if key.lower() == wanted]
+    for key, value in headers:
+        if key.lower() == wanted:
+            return value
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +23,7 @@ class Request:
     body: bytes | None = None
 
     def header(self, name: str) -> str | None:
-        return next(iter(_values(self.headers, name)), None)
+        return _first_value(self.headers, name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +36,11 @@ class Response:
     cut: str | None = None
 
     def header(self, name: str) -> str | None:
-        return next(iter(_values(self.headers, name)), None)
+        return _first_value(self.headers, name)
 
     def header_values(self, name: str) -> list[str]:
-        return _values(self.headers, name)
+        wanted = name.lower()
+        return [value for key, value in self.headers if key.lower() == wanted]
 
     @property
     def ok(self) -> bool:

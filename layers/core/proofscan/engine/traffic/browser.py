@@ -55,21 +55,19 @@ class Browser:
         self._refusal = refusal
 
     async def open(self, endpoint: Endpoint, identity: Identity, options: Options) -> Answer:
-        passing = CookieJar()
         hops: list[Answer] = []
         while True:
-            request = self._request(endpoint, identity, options, passing)
+            request = self._request(endpoint, identity, options, hops)
             answer = await self._wire.send(request, options.timeout, options.max_bytes)
             _keep_cookies(answer, endpoint, identity, options)
             onward = self._onward(endpoint, answer, options) if options.follow else None
             if onward is None or len(hops) == _MOST_REDIRECTS:
                 return replace(answer, hops=tuple(hops)) if hops else answer
-            passing.learn(answer)
             hops.append(answer)
             endpoint = onward
 
     def _request(
-        self, endpoint: Endpoint, identity: Identity, options: Options, passing: CookieJar
+        self, endpoint: Endpoint, identity: Identity, options: Options, hops: list[Answer]
     ) -> Request:
         origin = origin_text(endpoint.url)
         pairs: list[tuple[str, str | None]] = [("Accept", "*/*")]
@@ -91,7 +89,8 @@ class Browser:
             pairs += [(_ECHOED_COOKIES[k], v) for k, v in cookies.items() if k in _ECHOED_COOKIES]
         given = [value for name, value in pairs if value and name.lower() == "cookie"]
         cookies = {**_cookies_in(given), **cookies, **dict(endpoint.cookies)}
-        cookies |= passing.for_url(endpoint.url)
+        if hops:
+            cookies |= _cookies_set_by(hops).for_url(endpoint.url)
         pairs.append(("Cookie", "; ".join(f"{k}={v}" for k, v in cookies.items()) or None))
         pairs += options.headers.items()
         last = {name.lower(): (name, value) for name, value in pairs}
@@ -117,6 +116,13 @@ class Browser:
 def _cookies_in(headers: list[str]) -> dict[str, str]:
     pairs = (pair.strip().partition("=") for header in headers for pair in header.split(";"))
     return {name: value for name, _, value in pairs if name}
+
+
+def _cookies_set_by(hops: list[Answer]) -> CookieJar:
+    jar = CookieJar()
+    for hop in hops:
+        jar.learn(hop)
+    return jar
 
 
 def _keep_cookies(answer: Answer, endpoint: Endpoint, identity: Identity, options: Options) -> None:
