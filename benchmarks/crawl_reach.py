@@ -4,7 +4,6 @@ python -m benchmarks.crawl_reach URL --expected PATHS.json --access-log FILE
 """
 
 import argparse
-import asyncio
 import json
 import re
 import time
@@ -12,6 +11,7 @@ from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import unquote
 
+from benchmarks.driving import run_through
 from proofscan.engine.environment import Environment
 from proofscan.engine.scanner import Scanner
 from proofscan.model.request import ScanRequest
@@ -37,7 +37,7 @@ def main() -> None:
         parser.error(str(error))
 
     started = time.monotonic()
-    asyncio.run(_crawl(request))
+    run_through(Scanner(request, Environment(policy=_LOOPBACK)), Phase.DISCOVER)
     seconds = time.monotonic() - started
 
     log = options.access_log.read_bytes()[logged_before:].decode(errors="replace")
@@ -49,13 +49,6 @@ def main() -> None:
     )
     for path in missed:
         print(f"missed {path}")
-
-
-async def _crawl(request: ScanRequest) -> None:
-    scanner = Scanner(request, Environment(policy=_LOOPBACK))
-    while scanner.phase and scanner.phase.rank <= Phase.DISCOVER.rank:
-        async for _ in scanner.advance(lambda: False):
-            pass
 
 
 if __name__ == "__main__":

@@ -1,20 +1,17 @@
 """How long a monitor takes over 200 hosts, each a TLS server on a loopback address of its own.
 
-Run: python benchmarks/monitoring.py
+Run: python -m benchmarks.monitoring
 """
 
 import asyncio
 import multiprocessing
 import os
-import secrets
 import socket
 import ssl
 import sys
-import tempfile
 import time
 from multiprocessing.sharedctypes import Synchronized
 from multiprocessing.synchronize import Event
-from pathlib import Path
 
 import dns.message
 import dns.rcode
@@ -24,10 +21,8 @@ import httpx
 import trustme
 from aiohttp import web
 
-from proofscan.aws.telemetry import logger
-from proofscan.features.orgs.admin import create_organization
-from proofscan.local.service import running_service
-from proofscan.model.vocabulary import Plan
+from benchmarks.tenants import local_service, new_tenant, org_id_of
+from proofscan.features.identity.organizations import get_organization
 
 DOMAIN = "estate.test"
 HOSTS = {f"host-{n}.{DOMAIN}": f"127.0.10.{n}" for n in range(1, 200)} | {
@@ -94,7 +89,6 @@ def timed_run(client: httpx.Client, monitor: str, requests: "Synchronized[int]")
 
 
 def main() -> bool:
-    logger.setLevel("ERROR")
     nameserver = socket.socket(type=socket.SOCK_DGRAM)
     # One open port and, as on most hosts, five closed ones. Holding them keeps other programs off.
     reserved = [socket.socket() for _ in range(6)]
@@ -105,18 +99,14 @@ def main() -> bool:
     os.environ["PROOFSCAN_MONITOR_PORTS"] = ",".join(map(str, ports))
     spawn = multiprocessing.get_context("spawn")
     requests, ready = spawn.Value("i", 0), spawn.Event()
-    with tempfile.TemporaryDirectory() as folder, running_service(Path(folder)) as service:
-        login = {"email": "admin@example.com", "password": secrets.token_urlsafe()}
-        org = create_organization("Benchmark", Plan.PRO, login["email"], login["password"])
-        estate = (nameserver, ports[0], org.verification_token, requests, ready)
+    with local_service() as service, new_tenant(service) as client:
+        token = get_organization(org_id_of(client)).verification_token
+        estate = (nameserver, ports[0], token, requests, ready)
         spawn.Process(target=serve_estate, args=estate, daemon=True).start()
         ready.wait()
-        with httpx.Client(base_url=f"{service.url}/api/v1", timeout=60) as client:
-            bearer = client.post("/auth/login", json=login).json()["token"]
-            client.headers["Authorization"] = f"Bearer {bearer}"
-            made = client.post("/asm/monitors", json={"target": DOMAIN, "paused": True})
-            monitor = f"/asm/monitors/{made.raise_for_status().json()['id']}"
-            outcomes = [timed_run(client, monitor, requests) for _ in range(2)]
+        made = client.post("/asm/monitors", json={"target": DOMAIN, "paused": True})
+        monitor = f"/asm/monitors/{made.raise_for_status().json()['id']}"
+        outcomes = [timed_run(client, monitor, requests) for _ in range(2)]
     return all(outcomes)
 
 

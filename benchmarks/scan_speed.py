@@ -1,6 +1,6 @@
 """How fast the engine sends, and how its time and memory grow with the size of a site.
 
-Run: python benchmarks/scan_speed.py [throughput | growth]
+Run: python -m benchmarks.scan_speed [throughput | growth]
 """
 
 import asyncio
@@ -20,6 +20,7 @@ from typing import TypeVar
 
 from aiohttp import web
 
+from benchmarks.driving import run_through
 from proofscan.engine.environment import Environment
 from proofscan.engine.scanner import Scanner
 from proofscan.model.request import ScanRequest
@@ -102,14 +103,8 @@ def scan(origin: str) -> Figures:
     scanner = Scanner(
         ScanRequest(target=origin, rate_limit=0), Environment(POLICY, concurrency=IN_FLIGHT)
     )
-
-    async def drive() -> None:
-        while scanner.phase:
-            async for _ in scanner.advance(lambda: False):
-                pass
-
     started, cpu_started = time.perf_counter(), time.process_time()
-    asyncio.run(drive())
+    run_through(scanner)
     result = scanner.result()
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
     if result.incomplete_reason:
@@ -166,5 +161,7 @@ def growth() -> None:
 
 if __name__ == "__main__":
     parts = {"throughput": throughput, "growth": growth}
+    if not set(sys.argv[1:]) <= set(parts):
+        sys.exit(__doc__)
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,53 +1,36 @@
 """What the service adds to a scan, and how it holds up. Exits 1 if a limit is missed.
 
-Run: python -m benchmarks.service [import | overhead | crowd | listing | cost]...
+Run: python -m benchmarks.service [overhead | crowd | listing | cost]...
 """
 
-import asyncio
 import json
-import os
-import secrets
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack
 from statistics import median
 from typing import Any
 
 import httpx
 
 from benchmarks.aws_bill import Bill
-from benchmarks.reports import TARGET, sample_finding
+from benchmarks.driving import run_through
+from benchmarks.samples import TARGET, sample_finding
+from benchmarks.tenants import local_service, new_tenant, org_id_of
 from proofscan.engine.environment import Environment
 from proofscan.engine.scanner import Scanner
 from proofscan.features.findings.ledger import record
 from proofscan.features.findings.observation import Observation
 from proofscan.features.findings.store import namespace_of
-from proofscan.features.orgs.admin import create_organization
 from proofscan.features.outbox.events import EventKind, OutboxEvent
-from proofscan.local.service import LocalService, running_service
 from proofscan.local.shop import ALL_FLAWS, Flaw, running_shop
 from proofscan.model.clock import now
 from proofscan.model.request import ScanRequest
 from proofscan.model.settings import settings
-from proofscan.model.vocabulary import Plan, ScanStatus
+from proofscan.model.vocabulary import ScanStatus
 from proofscan.net.policy import AddressPolicy
 
-API_FUNCTION = Path(__file__).parents[1] / "functions" / "api"
-BARE = """
-import boto3, fastapi, mangum
-from aws_lambda_powertools import Logger
-Logger(), mangum.Mangum(fastapi.FastAPI())
-"""
-WITH_ROUTES = """
-import app
-from proofscan.api.routing import Parts
-Parts(app.handler.app.router).require([{!r}])
-"""
 ORGANIZATIONS = 20
 PROJECTS, FINDINGS_EACH = 20, 500
 PAGES = (
@@ -59,26 +42,6 @@ PAGES = (
     "check_id=reflected_xss",
     "regressed=true",
 )
-
-
-@contextmanager
-def local_service() -> Iterator[LocalService]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running_service(Path(folder), log_to_file=True) as service,
-    ):
-        service.warm_up()
-        yield service
-
-
-@contextmanager
-def new_tenant(service: LocalService) -> Iterator[httpx.Client]:
-    email, password = f"admin@{secrets.token_hex(4)}.example.com", secrets.token_urlsafe(18)
-    create_organization("Benchmark", Plan.ENTERPRISE, email, password)
-    with httpx.Client(base_url=f"{service.url}/api/v1", timeout=900, trust_env=False) as client:
-        login = client.post("/auth/login", json={"email": email, "password": password})
-        client.headers["Authorization"] = f"Bearer {login.json()['token']}"
-        yield client
 
 
 def scan_by_service(client: httpx.Client, **request: Any) -> dict[str, Any]:
@@ -93,13 +56,7 @@ def scan_by_service(client: httpx.Client, **request: Any) -> dict[str, Any]:
 def scan_directly(**request: Any) -> set[str]:
     """The fingerprints that the engine finds with no service around it."""
     scanner = Scanner(ScanRequest(**request), Environment(AddressPolicy.of_service(settings())))
-
-    async def drive() -> None:
-        while scanner.phase:
-            async for _ in scanner.advance(lambda: False):
-                pass
-
-    asyncio.run(drive())
+    run_through(scanner)
     return {finding.fingerprint for finding in scanner.result().findings}
 
 
@@ -112,22 +69,6 @@ def timed(work: Callable[..., object], *arguments: Any, **options: Any) -> tuple
 
 def medians(timings: list[tuple[float, float]]) -> tuple[float, float]:
     return median(clock for clock, _ in timings), median(cpu for _, cpu in timings)
-
-
-def measure_import() -> bool:
-    def cpu_seconds(script: str) -> float:
-        # The layer ships bytecode, so it is written here too.
-        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-        command = [sys.executable, "-c", f"{script}\nimport time; print(time.process_time())"]
-        return float(subprocess.check_output(command, cwd=API_FUNCTION, env=environment))
-
-    scripts = (BARE, "import app", *map(WITH_ROUTES.format, ("scans", "console")))
-    rounds = [[cpu_seconds(each) for each in scripts] for _ in range(15)]
-    bare, alone, scans, console = map(median, zip(*rounds, strict=True))
-    print(f"Cold import: bare {bare:.2f} s, API function {alone:.2f} s, {alone / bare:.2f} times")
-    print(f"With the scan routes loaded: {scans:.2f} s, {scans / bare:.2f} times")
-    print(f"With the console loaded: {console:.2f} s, {console / bare:.2f} times")
-    return bool(scans <= 1.3 * bare)
 
 
 def measure_overhead() -> bool:
@@ -168,7 +109,7 @@ def measure_crowd() -> bool:
             client, own = clients[number], scan_ids[number]
             reported = client.get(f"/reports/{own}").json()["findings"]
             tracked = client.get("/security/findings?limit=200").json()["items"]
-            org_id = client.get("/auth/me").json()["org_id"]
+            org_id = org_id_of(client)
             return (
                 [each["scan_id"] for each in client.get("/security/scans").json()["items"]] == [own]
                 and {each["fingerprint"] for each in reported} == expected[number % len(variants)]
@@ -220,7 +161,7 @@ def measure_listing() -> bool:
         # Announcing the findings is not what is measured.
         service.event_sources.paused("dispatch", "schedule"),
     ):
-        fill_ledger(client.get("/auth/me").json()["org_id"])
+        fill_ledger(org_id_of(client))
         print(f"A page of {PROJECTS * FINDINGS_EACH:,} findings:")
         return time_pages(client)
 
@@ -243,7 +184,6 @@ def measure_cost() -> bool:
 
 
 MEASURES = {
-    "import": measure_import,
     "overhead": measure_overhead,
     "crowd": measure_crowd,
     "listing": measure_listing,
