@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from proofscan.aws.objects import delete_object
+from proofscan.aws.objects import delete_object, put_object
+from proofscan.aws.sealing import seal
 from proofscan.aws.writes import ConditionFailedError
 from proofscan.features.scans import start as starting
 from proofscan.features.scans.reports import load_report
@@ -142,9 +143,18 @@ def test_a_replaced_checkpoint_is_not_mistaken_for_an_empty_scan(by_hand, site):
     assert_blocked(load_report(stale.org_id, scan.id), "completed")
 
 
-def test_a_scan_whose_checkpoint_expired_starts_over(by_hand, tenant, site):
+def expire(scan):
+    delete_object(scan.checkpoint_key)
+
+
+def rewrite_in_another_format(scan):
+    put_object(scan.checkpoint_key, seal(b'{"phase": "renamed"}', scan.org_id, "checkpoint"))
+
+
+@pytest.mark.parametrize("lose", [expire, rewrite_in_another_format])
+def test_a_scan_whose_checkpoint_is_lost_starts_over(by_hand, tenant, site, lose):
     scan = by_hand(site)
     scan.run(*STEPS[:4])
-    delete_object(scan.record.checkpoint_key)
+    lose(scan.record)
     scan.run(*STEPS[1:])
     assert_unharmed(tenant, scan.events)

@@ -3,8 +3,11 @@
 import asyncio
 import secrets
 
+from pydantic import ValidationError
+
 from proofscan.aws.objects import get_object, put_object
 from proofscan.aws.sealing import seal, unseal
+from proofscan.aws.telemetry import logger
 from proofscan.aws.writes import ConditionFailedError
 from proofscan.engine.environment import Environment
 from proofscan.engine.scanner import Scanner
@@ -17,7 +20,6 @@ from proofscan.features.scans.orders import Order
 from proofscan.features.scans.store import get_scan
 from proofscan.features.scans.vetting import require_owned
 from proofscan.model.errors import ProofscanError
-from proofscan.workers.scan_text import state_as_json
 
 _PURPOSE = "checkpoint"
 
@@ -48,7 +50,12 @@ def _load_state(scan: Scan) -> ScanState | None:
     if scan.checkpoint_key is None:
         return None
     if sealed := get_object(scan.checkpoint_key):
-        return ScanState.model_validate_json(unseal(sealed, scan.org_id, _PURPOSE))
+        try:
+            return ScanState.model_validate_json(unseal(sealed, scan.org_id, _PURPOSE))
+        except ValidationError:
+            # Written by another release, during an upgrade or a rollback.
+            logger.warning("A checkpoint could not be read, so the scan starts over")
+            return None
     if get_scan(scan.org_id, scan.scan_id).checkpoint_key != scan.checkpoint_key:
         # Another worker has replaced it since this one read the scan.
         raise ConditionFailedError([])
@@ -59,5 +66,5 @@ def _load_state(scan: Scan) -> ScanState | None:
 def save_checkpoint(scan: Scan, state: ScanState) -> str:
     """Under a new key, so that it counts only once the scan record points to it."""
     key = f"checkpoints/{scan.org_id}/{scan.scan_id}/{secrets.token_hex(8)}"
-    put_object(key, seal(state_as_json(state).encode(), scan.org_id, _PURPOSE))
+    put_object(key, seal(state.model_dump_json().encode(), scan.org_id, _PURPOSE))
     return key

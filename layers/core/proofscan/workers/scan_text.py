@@ -1,11 +1,7 @@
 """Makes a target's text fit for our stores, so that no odd page can cost a scan its result."""
 
-import math
 from typing import Any
 
-from pydantic_core import PydanticSerializationError
-
-from proofscan.engine.state import ScanState
 from proofscan.model.finding import Finding
 
 # A finding must fit in a DynamoDB item, and twenty of them in a transaction.
@@ -14,16 +10,16 @@ _PROOF_FIELD_BYTES = 20_000
 _CUT = " [cut]"
 
 
-def _fitted(value: Any, most_bytes: float = math.inf) -> Any:
+def _fitted(value: Any, most_bytes: int) -> Any:
     """Each string within it cut to size, and rid of lone surrogates, which UTF-8 cannot spell."""
     match value:
         case str():
             encoded = value.encode(errors="replace")
             if len(encoded) <= most_bytes:
                 return encoded.decode()
-            return encoded[: int(most_bytes) - len(_CUT)].decode(errors="ignore") + _CUT
+            return encoded[: most_bytes - len(_CUT)].decode(errors="ignore") + _CUT
         case dict():
-            return {_fitted(name): _fitted(each, most_bytes) for name, each in value.items()}
+            return {name: _fitted(each, most_bytes) for name, each in value.items()}
         case list() | tuple() | set() | frozenset():
             return [_fitted(each, most_bytes) for each in value]
     return value
@@ -32,10 +28,3 @@ def _fitted(value: Any, most_bytes: float = math.inf) -> Any:
 def storable_finding(finding: Finding) -> Finding:
     fields = _fitted(finding.model_dump(exclude={"proof"}), _FIELD_BYTES)
     return Finding(**fields, proof=_fitted(finding.proof.model_dump(), _PROOF_FIELD_BYTES))
-
-
-def state_as_json(state: ScanState) -> str:
-    try:
-        return state.model_dump_json()
-    except PydanticSerializationError:
-        return ScanState.model_validate(_fitted(state.model_dump())).model_dump_json()
