@@ -1,7 +1,7 @@
 """The committed OpenAPI document, and what the last release published. Run it to write them.
 
 python -m tests.contract.published document    docs/openapi.json
-python -m tests.contract.published release     that, its released copy and a data folder
+python -m tests.contract.published release     that, its released copy, the public names and a data folder
 """
 
 import json
@@ -16,6 +16,7 @@ from proofscan import __version__
 from proofscan.api.app import api_document
 from tests.contract.confined import confined_service, logged_in
 from tests.contract.furnishing import furnish, running_site
+from tests.contract.names import public_names
 
 DOCUMENT = Path(__file__).parents[2] / "docs" / "openapi.json"
 RELEASES = Path(__file__).with_name("releases")
@@ -45,6 +46,7 @@ def main(what):
         release = RELEASES / __version__
         release.mkdir(parents=True, exist_ok=True)
         (release / "openapi.json").write_text(json.dumps(api_document(), separators=(",", ":")))
+        (release / "names.txt").write_text("".join(f"{name}\n" for name in sorted(public_names())))
         _write_data_folder(release)
 
 
