@@ -3,11 +3,17 @@ from datetime import timedelta
 import pytest
 
 from proofscan.aws.objects import get_object
+from proofscan.engine.catalog import check_infos
 from proofscan.features.scans.places import Place, has_turn
 from proofscan.features.scans.store import change_write, get_scan
+from proofscan.model import paging
 from proofscan.model.clock import now, stamp
+from tests.identity.answers import audit, refusal
+from tests.support.findings import finding
+from tests.support.people import add_member
 from tests.support.scans import held_site, quota_used, start, status_of
 from tests.support.service import eventually
+from tests.support.stored_scans import stored_scan
 
 
 def line(text):
@@ -106,3 +112,44 @@ def test_a_key_that_only_runs_scans_sees_its_own(tenant):
         assert [each.get(path).status_code for each in (runner, reader, other)] == [200, 200, 404]
     for action in ("cancel", "rerun"):
         assert other.post(f"/security/scans/{scan_id}/{action}").status_code == 404
+
+
+def test_a_members_deletion_is_audited_and_gives_back_neither_quota_nor_a_finding(tenant):
+    member = add_member(tenant, "member")
+    with held_site(released=True) as site:
+        scan_id = tenant.wait_for_scan(start(tenant.client, site.url))["scan_id"]
+    findings = tenant.client.get("/security/findings").json()["items"]
+
+    tenant.client.delete(f"/security/scans/{scan_id}", headers=member.headers).raise_for_status()
+
+    assert [entry["actor"] for entry in audit(tenant, "scan.deleted")] == [f"user:{member.email}"]
+    assert tenant.client.get("/security/findings").json()["items"] == findings != []
+    assert quota_used(tenant) == 1
+    retest = tenant.client.post(f"/security/findings/{findings[0]['id']}/retest")
+    assert refusal(retest) == (409, "cannot_retest")
+
+
+def pages_of(client, path, limit):
+    pages, query = [], {"limit": limit}
+    while query.get("cursor", True):
+        page = client.get(path, params=query).raise_for_status().json()
+        pages.append([each["id"] for each in page["items"]])
+        query["cursor"] = page["next_cursor"]
+    return pages
+
+
+def test_the_checks_are_paged(tenant):
+    ids = [check.id for check in check_infos()]
+    pages = pages_of(tenant.client, "/security/checks", 10)
+    assert pages == [ids[first : first + 10] for first in range(0, len(ids), 10)]
+    for query in ("limit=0", "cursor=-1", "cursor=x"):
+        assert tenant.client.get(f"/security/checks?{query}").status_code == 422
+
+
+def test_a_page_of_a_scans_long_proofs_fits_in_one_answer(service, tenant, monkeypatch):
+    flaws = [finding(name) for name in "abcd"]
+    with service.paused("schedule"):
+        path = f"/security/scans/{stored_scan(tenant.org_id, *flaws).scan_id}/findings"
+    (whole,) = pages_of(tenant.client, path, 200)
+    monkeypatch.setattr(paging, "PAGE_BYTES", len(tenant.client.get(path).content) * 0.6)
+    assert pages_of(tenant.client, path, 200) == [whole[:2], whole[2:]]

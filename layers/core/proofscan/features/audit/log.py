@@ -1,14 +1,11 @@
 """Writing and reading the audit log. Nothing changes or deletes an entry."""
 
-from functools import reduce
-from operator import and_
-
-from boto3.dynamodb.conditions import Attr, ConditionBase
+from boto3.dynamodb.conditions import Attr
 from pydantic import JsonValue
 from pydantic_core import to_jsonable_python
 
 from proofscan.aws.items import Key, Record
-from proofscan.aws.tables import Query, main_table
+from proofscan.aws.tables import Query, main_table, matching
 from proofscan.aws.writes import ABSENT, Write, commit
 from proofscan.model.clock import Timestamp, now
 from proofscan.model.ids import new_id
@@ -50,12 +47,8 @@ def list_audit(
     actor: str | None = None,
 ) -> Page[AuditEntry]:
     """Newest first. `action` matches by prefix, so `key.` gives all that happened to keys."""
-    filters: list[ConditionBase] = []
-    if action:
-        filters.append(Attr("action").begins_with(action))
-    if actor:
-        filters.append(Attr("actor").eq(actor))
-    where = reduce(and_, filters) if filters else None
+    begins = Attr("action").begins_with(action) if action else None
+    where = matching({"actor": actor or None}, begins)
     query = Query(_partition(org_id), descending=True, where=where)
     return main_table().page(query, AuditEntry, limit, cursor)
 

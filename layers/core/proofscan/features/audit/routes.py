@@ -6,8 +6,7 @@ from fastapi import APIRouter, Query
 
 from proofscan.features.audit.log import AuditEntry, list_audit
 from proofscan.features.identity.access import ORG_IN_PATH, Admin
-from proofscan.features.identity.paging import Cursor, PageSize
-from proofscan.model.paging import Page
+from proofscan.model.paging import Cursor, Page, PageSize
 
 router = APIRouter(prefix="/orgs/{org_id}/audit", tags=["orgs"], dependencies=[ORG_IN_PATH])
 

@@ -19,12 +19,9 @@ from proofscan.features.findings.triage import Triage, reopen_expired, reopen_if
 from proofscan.features.identity.access import Member
 from proofscan.features.scans.access import ScanReader
 from proofscan.features.scans.models import StartedScan
-from proofscan.model.paging import Page, Paging
+from proofscan.model.paging import Page, Paging, page_that_fits
 
 router = APIRouter(prefix="/security/findings", tags=["findings"])
-
-# Proofs can be long, and Lambda answers at most 6 MB after escaping the body once more.
-PAGE_BYTES = 2_500_000
 
 
 class FindingListing(FindingFilter, Paging):
@@ -43,13 +40,12 @@ def findings(
     """One finding per flaw and project: open ones first, and within a state the worst first."""
     reopen_expired(caller.org_id)
     only = FindingFilter(**listing.model_dump(exclude=set(Paging.model_fields)))
-    limit = listing.limit
-    while True:
+
+    def read_page(limit: int) -> Page[FindingDetail]:
         page = list_findings(caller.org_id, only, limit, listing.cursor)
-        items = with_proofs(caller.org_id, page.items)
-        if limit == 1 or sum(len(each.model_dump_json().encode()) for each in items) <= PAGE_BYTES:
-            return Page(items=items, next_cursor=page.next_cursor)
-        limit = max(1, len(items) // 2)
+        return Page(items=with_proofs(caller.org_id, page.items), next_cursor=page.next_cursor)
+
+    return page_that_fits(read_page, listing.limit)
 
 
 @router.get("/{finding_id}", name="get_finding")

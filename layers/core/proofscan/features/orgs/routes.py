@@ -6,7 +6,6 @@ from proofscan.aws.parameters import public_url
 from proofscan.features.auth import invitations
 from proofscan.features.identity.access import ORG_IN_PATH, Admin, Viewer
 from proofscan.features.identity.organizations import Organization
-from proofscan.features.identity.paging import Cursor, PageSize
 from proofscan.features.identity.plans import daily_quota, features_of
 from proofscan.features.identity.users import requires_sso
 from proofscan.features.orgs import api_keys, members
@@ -24,7 +23,7 @@ from proofscan.features.orgs.models import (
     RoleChange,
 )
 from proofscan.features.scans.quota import Usage, usage
-from proofscan.model.paging import Page
+from proofscan.model.paging import Cursor, Page, PageSize
 
 router = APIRouter(prefix="/orgs/{org_id}", tags=["orgs"], dependencies=[ORG_IN_PATH])
 

@@ -1,7 +1,6 @@
 from fastapi import APIRouter
 
 from proofscan.features.identity.access import Member, Viewer
-from proofscan.features.identity.paging import Cursor, PageSize
 from proofscan.features.playbooks.editing import change_playbook, create_playbook, delete_playbook
 from proofscan.features.playbooks.models import (
     NewPlaybook,
@@ -14,7 +13,7 @@ from proofscan.features.playbooks.running import run_playbook
 from proofscan.features.playbooks.store import get_playbook, list_playbooks, list_runs
 from proofscan.features.scans.access import ScanRunner
 from proofscan.features.scans.models import Launch, Source, StartedScan
-from proofscan.model.paging import Page
+from proofscan.model.paging import Cursor, Page, PageSize
 
 router = APIRouter(prefix="/security/playbooks", tags=["playbooks"])
 

@@ -18,9 +18,9 @@ from proofscan.features.scans.reports import report_of, report_url
 from proofscan.features.scans.sse import STREAM_ROUTE, stream_of
 from proofscan.features.scans.start import start_scan
 from proofscan.features.scans.store import ScanListing, list_scans
-from proofscan.model.errors import ConflictError, InvalidInputError
+from proofscan.model.errors import ConflictError
 from proofscan.model.finding import CheckInfo, Finding, FindingSummary
-from proofscan.model.paging import Page, Paging
+from proofscan.model.paging import Cursor, Page, PageSize, page_of, page_that_fits
 from proofscan.model.request import ScanRequest
 
 router = APIRouter(tags=["scans"])
@@ -71,7 +71,7 @@ def scan_events(
 
 @router.get("/security/scans/{scan_id}/findings", name="list_scan_findings")
 def scan_findings(
-    caller: ScanFollower, scan_id: str, paging: Annotated[Paging, Query()]
+    caller: ScanFollower, scan_id: str, limit: PageSize = 50, cursor: Cursor = None
 ) -> Page[Finding | FindingSummary]:
     """Worst first. While the scan runs: those found so far, without their proofs."""
     scan = visible_scan(caller, scan_id, KeyScope.SCANS_READ)
@@ -82,12 +82,7 @@ def scan_findings(
         follower = Follower(scan)
         follower.catch_up()
         findings = [*follower.findings]
-    ids = [finding.id for finding in findings]
-    if paging.cursor and paging.cursor not in ids:
-        raise InvalidInputError("cursor", "is not a cursor of this list")
-    first = ids.index(paging.cursor) if paging.cursor else 0
-    end = first + paging.limit
-    return Page(items=findings[first:end], next_cursor=ids[end] if end < len(ids) else None)
+    return page_that_fits(lambda most: page_of(findings, most, cursor), limit)
 
 
 @router.post("/security/scans/{scan_id}/cancel", name="cancel_scan")
@@ -116,11 +111,11 @@ def delete(caller: Member, scan_id: str) -> None:
 
 
 @router.get("/security/checks", name="list_checks")
-def checks(_caller: ScanFollower) -> Page[CheckInfo]:
+def checks(_caller: ScanFollower, limit: PageSize = 50, cursor: Cursor = None) -> Page[CheckInfo]:
     """The catalog of checks."""
     from proofscan.engine.catalog import check_infos
 
-    return Page(items=check_infos())
+    return page_of(check_infos(), limit, cursor)
 
 
 @router.api_route(

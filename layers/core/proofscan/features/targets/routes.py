@@ -3,10 +3,9 @@
 from fastapi import APIRouter
 
 from proofscan.features.identity.access import ORG_IN_PATH, Admin, Viewer
-from proofscan.features.identity.paging import Cursor, PageSize
 from proofscan.features.targets import ownership, registration, store
 from proofscan.features.targets.models import TargetRequest, TargetView, VerificationRequest
-from proofscan.model.paging import Page
+from proofscan.model.paging import Cursor, Page, PageSize
 from proofscan.net.tls import TlsOptions
 
 router = APIRouter(prefix="/orgs/{org_id}/targets", tags=["orgs"], dependencies=[ORG_IN_PATH])
