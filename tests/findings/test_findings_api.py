@@ -1,8 +1,8 @@
 from datetime import timedelta
 
 import pytest
+from aiohttp import web
 
-from proofscan.features.findings import routes
 from proofscan.features.findings.lifecycle import Revision
 from proofscan.features.findings.store import (
     FindingFilter,
@@ -11,10 +11,12 @@ from proofscan.features.findings.store import (
     list_findings,
 )
 from proofscan.local.shop import Flaw, running_shop
+from proofscan.model import paging
 from proofscan.model.clock import now, stamp
 from proofscan.model.vocabulary import Severity
 from tests.support.findings import finding, observe
 from tests.support.scans import start
+from tests.support.servers import serving
 
 TOMORROW = stamp(now() + timedelta(days=1))
 
@@ -61,7 +63,7 @@ def test_another_organization_finds_nothing_by_id_or_by_cursor(make_tenant):
 
 
 def test_a_page_of_long_proofs_is_cut_short_and_the_next_goes_on(tenant, monkeypatch):
-    monkeypatch.setattr(routes, "PAGE_BYTES", 2500)
+    monkeypatch.setattr(paging, "PAGE_BYTES", 2600)
     stored = observe(tenant.org_id, [finding(name) for name in "abcd"])
     first = tenant.client.get("/security/findings").json()
     second = tenant.client.get("/security/findings", params={"cursor": first["next_cursor"]}).json()
@@ -88,6 +90,30 @@ def test_a_retest_runs_one_check_and_gives_one_of_three_answers(tenant):
         assert retest() == ("still_present", "open")
     assert retest() == ("could_not_tell", "open")
     assert tenant.client.get("/security/findings?state=fixed").json()["items"] == []
+
+
+def test_a_removed_page_fixes_nothing_and_its_retest_says_why_and_what_to_do(tenant):
+    pages = {"/": '<a href="/search?q=tea">Tea</a>', "/search": "<p>{q}</p>"}
+
+    async def site(request):
+        if request.path not in pages:
+            raise web.HTTPNotFound
+        text = pages[request.path].format(q=request.query.get("q"))
+        return web.Response(text=text, content_type="text/html")
+
+    with serving(site) as url:
+        tenant.wait_for_scan(start(tenant.client, url, checks=["reflected_xss"]))
+        (flaw,) = tenant.client.get("/security/findings").json()["items"]
+        path = f"/security/findings/{flaw['id']}"
+        del pages["/search"]
+        scan = tenant.wait_for_scan(tenant.client.post(f"{path}/retest").json()["scan_id"])
+
+    assert (scan["status"], scan["verdict"]) == ("incomplete", "fail")
+    assert scan["retest"]["outcome"] == "could_not_tell"
+    assert scan["reason"].startswith("GET /search could not be tested again: answered 404.")
+    assert "accept the finding" in scan["reason"]
+    flaw = tenant.client.get(path).json()
+    assert (flaw["state"], flaw["last_retest"]["reason"]) == ("open", scan["reason"])
 
 
 def test_lists_are_whole_and_in_order_with_ten_thousand_findings(tenant):

@@ -186,16 +186,18 @@ def test_a_monitor_does_not_lower_the_bar_that_a_scan_has_set(org):
     assert get_finding(org, found.id).sighting == sighting
 
 
-def test_a_retest_that_a_later_sighting_overtook_does_not_answer_fixed(org):
-    started_at = now() - timedelta(minutes=1)
-    (found,) = observe(org, [FLAW])
+@pytest.mark.parametrize(("minutes_ago", "depth"), [(1, "standard"), (0, "deep")])
+def test_a_retest_that_another_sighting_overtook_does_not_answer_fixed(org, minutes_ago, depth):
+    (found,) = observe(org, [FLAW], depth=depth)
+    started_at = now() - timedelta(minutes=minutes_ago)
     observe(org, clean=[FLAW], retest_of=found.id, started_at=started_at)
     retest = Scan.model_construct(
         scan_id="scan_retest",
         org_id=org,
         actor="user:admin@example.com",
-        started_at=started_at,
         retest=Retest(finding_id=found.id),
     )
-    answer = conclude_retest(retest, ScanResult(clean={FLAW.fingerprint}))
+    result = ScanResult(clean={FLAW.fingerprint})
+    answer = conclude_retest(retest, result)
+    assert "Another scan has seen the flaw" in result.incomplete_reason
     assert (answer.outcome, get_finding(org, found.id).state) == ("could_not_tell", "open")

@@ -89,7 +89,7 @@ def seen_again(before: TrackedFinding, found: Finding, seen: Observation, at: da
     )
 
 
-def proves_gone(tracked: TrackedFinding, seen: Observation) -> bool:
+def _proves_gone(tracked: TrackedFinding, seen: Observation) -> bool:
     """Fixed means retested: the same check, as deep, as the same user, and since it last showed."""
     return (
         tracked.fingerprint in seen.clean
@@ -106,7 +106,7 @@ def came_back_clean(before: TrackedFinding, seen: Observation, at: datetime) -> 
     # The main branch never had a flaw that was accepted for a pull request; keep the acceptance.
     if before.state is FindingState.ACCEPTED and not before.in_baseline and seen.sets_baseline:
         return None
-    if not proves_gone(before, seen):
+    if not _proves_gone(before, seen):
         return None
     entry = HistoryEntry(change=Change.FIXED, at=at, scan_id=seen.scan_id)
     afresh = {"expires_at": None, "baseline_scan_id": None, "regressed": False}

@@ -17,6 +17,7 @@ FindingSource = Literal["web", "api", "monitor"]
 class LastRetest(BaseModel):
     scan_id: str
     outcome: RetestOutcome
+    reason: str | None = Field(None, description="Why it could not tell, and what to do.")
     at: Timestamp
 
 

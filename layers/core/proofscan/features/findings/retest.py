@@ -1,5 +1,7 @@
 """Running one finding's check again, with the settings and login of the scan that saw it."""
 
+from collections.abc import Iterator
+
 from proofscan.aws.writes import ConditionFailedError
 from proofscan.features.findings.lifecycle import revise
 from proofscan.features.findings.models import Change, HistoryEntry, LastRetest, TrackedFinding
@@ -10,8 +12,10 @@ from proofscan.features.scans.orders import load_order, load_seed
 from proofscan.features.scans.start import start_scan
 from proofscan.features.scans.store import find_scan
 from proofscan.model.clock import now
+from proofscan.model.coverage import Coverage
 from proofscan.model.errors import ConflictError
 from proofscan.model.result import ScanResult
+from proofscan.model.vocabulary import FindingState
 
 
 def start_retest(caller: Caller, finding_id: str) -> Scan:
@@ -33,16 +37,16 @@ def start_retest(caller: Caller, finding_id: str) -> Scan:
 
 
 def conclude_retest(scan: Scan, result: ScanResult) -> Retest | None:
-    """Note a retest's answer on its finding, after the ledger has had the result."""
+    """Note a retest's answer on its finding, after the ledger has had the result.
+
+    One that could not tell has tested nothing, so it makes `result` incomplete, saying why.
+    """
     while scan.retest:
         before = get_finding(scan.org_id, scan.retest.finding_id)
-        if any(found.id == before.id for found in result.findings):
-            outcome = RetestOutcome.STILL_PRESENT
-        elif before.fingerprint in result.clean and not _seen_since_start(before, scan):
-            outcome = RetestOutcome.FIXED
-        else:
-            outcome = RetestOutcome.COULD_NOT_TELL
-        last = LastRetest(scan_id=scan.scan_id, outcome=outcome, at=now())
+        outcome = _outcome(before, result)
+        undecided = outcome is RetestOutcome.COULD_NOT_TELL
+        reason = (result.incomplete_reason or _why_undecided(before, result)) if undecided else None
+        last = LastRetest(scan_id=scan.scan_id, outcome=outcome, reason=reason, at=now())
         entry = HistoryEntry(
             change=Change.RETESTED, at=last.at, scan_id=scan.scan_id, actor=scan.actor, note=outcome
         )
@@ -51,10 +55,36 @@ def conclude_retest(scan: Scan, result: ScanResult) -> Retest | None:
                 commit_revisions([revise(before, entry, last_retest=last)])
         except ConditionFailedError:
             continue
+        if undecided:
+            result.incomplete_reason, result.clean = reason, set()
         return Retest(finding_id=before.id, outcome=outcome)
     return None
 
 
-def _seen_since_start(finding: TrackedFinding, retest: Scan) -> bool:
-    """Then the ledger has kept it open, and the retest's answer must not say otherwise."""
-    return finding.sighting.at > (retest.started_at or retest.created_at)
+def _outcome(finding: TrackedFinding, result: ScanResult) -> RetestOutcome:
+    if any(found.id == finding.id for found in result.findings):
+        return RetestOutcome.STILL_PRESENT
+    # If the ledger has kept it open, the retest's answer must not say otherwise.
+    closed = finding.state in (FindingState.FIXED, FindingState.FALSE_POSITIVE)
+    if closed and finding.fingerprint in result.clean:
+        return RetestOutcome.FIXED
+    return RetestOutcome.COULD_NOT_TELL
+
+
+def _why_undecided(finding: TrackedFinding, result: ScanResult) -> str:
+    if finding.fingerprint in result.clean:
+        return "Another scan has seen the flaw since this retest was asked for. Retest it again."
+    cause = next(filter(None, _obstacles(finding, result.coverage)), "the check did not get to it")
+    return (
+        f"{finding.method} {finding.route} could not be tested again: {cause}. That does not show "
+        "the flaw to be gone, so the finding stays as it was. Retest it once the page answers as "
+        "it did; if it was removed for good, accept the finding with a note that says so."
+    )
+
+
+def _obstacles(finding: TrackedFinding, coverage: Coverage) -> Iterator[str | None]:
+    for route in coverage.routes:
+        if (route.method, route.route) == (finding.method, finding.route):
+            yield route.reason
+            yield from (each.reason for each in route.parameters if each.name == finding.parameter)
+    yield from (check.reason for check in coverage.checks if check.check_id == finding.check_id)
