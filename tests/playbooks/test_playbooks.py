@@ -117,3 +117,29 @@ def test_the_built_in_playbooks_are_paged_like_the_others(tenant, limit):
         listed += [each["id"] for each in page["items"]]
         query["cursor"] = page["next_cursor"]
     assert listed == [*own, "pull-request", "read-only", "release"]
+
+
+def test_an_edit_that_brings_the_credentials_may_move_them_to_a_new_target(tenant):
+    playbook = create(tenant, target=TARGET, auth={"token": SECRET}, credential_hosts=["127.0.0.1"])
+    for target, hosts in [
+        ("http://127.0.0.1:2", ["127.0.0.1"]),
+        ("http://127.0.0.2:1/app", ["http://127.0.0.2:1"]),
+    ]:
+        moved = tenant.client.patch(playbook, json={"target": target, "auth": {"token": "another"}})
+        assert moved.json().get("credential_hosts") == hosts, moved.text
+
+
+def test_a_second_user_can_be_added_to_a_stored_first_one_only(tenant):
+    second = {"second_auth": {"token": "the second user"}}
+    playbook = create(tenant, target=TARGET, auth={"token": SECRET})
+    assert tenant.client.post(f"{playbook}/run", json=second).status_code == 202
+    assert tenant.client.patch(playbook, json=second).json()["stored"] == ["auth", "second_auth"]
+
+    anonymous = create(tenant, target=TARGET)
+    for refused in (
+        tenant.client.post(f"{anonymous}/run", json=second),
+        tenant.client.patch(anonymous, json=second),
+        tenant.client.patch(playbook, json={"auth": None}),
+        tenant.key_client().post("/webhook/scan", json=second | {"target": TARGET}),
+    ):
+        assert "second_auth needs auth" in refused.json()["detail"]

@@ -66,3 +66,22 @@ def test_a_due_run_starts_once_and_a_skipped_one_says_why(service, tenant):
         finally:
             unscheduled = tenant.client.patch(playbook, json={"schedule": None}).json()
         assert unscheduled["next_run_at"] is None
+
+
+def test_a_cron_that_never_comes_round_is_called_so():
+    with pytest.raises(ValueError, match="never comes round"):
+        Schedule(cron="0 0 */20 * 1L")
+
+
+def test_after_a_downgrade_a_schedule_can_be_read_and_removed_but_not_changed(tenant):
+    body = DEAD | {"schedule": {"cron": "0 2 1 1 *"}, "spec_url": "http://127.0.0.1:1/api.json"}
+    made = tenant.client.post(PLAYBOOKS, json=body).json()
+    playbook = f"{PLAYBOOKS}/{made['id']}"
+    set_plan(tenant.org_id, Plan.FREE)
+
+    assert tenant.client.get(PLAYBOOKS).json()["items"][0] == made
+    for beyond_the_plan in ({"schedule": {"cron": "0 3 1 1 *"}}, {"spec": "openapi: 3.1.0"}):
+        assert tenant.client.patch(playbook, json=beyond_the_plan).status_code == 403
+    assert tenant.client.post(f"{playbook}/run").status_code == 403
+    assert tenant.client.patch(playbook, json={"schedule": None}).json()["next_run_at"] is None
+    assert tenant.client.delete(playbook).status_code == 204

@@ -8,6 +8,7 @@ from proofscan.features.audit.log import audit_write
 from proofscan.features.identity.caller import Caller
 from proofscan.features.identity.plans import Feature, require_feature
 from proofscan.features.playbooks import store
+from proofscan.features.playbooks.hosts import any_matches
 from proofscan.features.playbooks.layering import (
     kept_credentials,
     lay_over,
@@ -18,9 +19,9 @@ from proofscan.features.playbooks.models import (
     CREDENTIALS,
     Fields,
     NewPlaybook,
-    Overrides,
     Playbook,
     PlaybookChange,
+    PlaybookSettings,
 )
 from proofscan.features.scans.vetting import vet_settings
 from proofscan.model.clock import now
@@ -67,8 +68,9 @@ def _save(
 ) -> Playbook:
     stored, given = store.load_fields(before), change.scan_fields()
     fields = lay_over(stored, given, before.credential_hosts) | given
-    settings = validated(Overrides, fields)
-    vet_settings(caller.org, settings)
+    settings = validated(PlaybookSettings, fields)
+    # Only what is new, so that after a downgrade the playbook can still be edited.
+    vet_settings(caller.org, change)
     changes = {name: getattr(settings, name) for name in (*PlainSettings.model_fields, "target")}
     changes |= change.model_dump(include={"description"}, exclude_unset=True)
     changes |= _schedule_changes(caller, before, change, settings) | {
@@ -102,7 +104,10 @@ def _hosts(before: Playbook, change: PlaybookChange, fields: Fields, kept: list[
         )
     scope = list(scope_of(fields))
     own_origins = list(dict.fromkeys(str(origin_of(url)) for url in scope))
-    hosts = change.credential_hosts or before.credential_hosts or own_origins
+    still_fit = all(any_matches(before.credential_hosts, url) for url in scope)
+    hosts = change.credential_hosts or (
+        before.credential_hosts if kept or still_fit else own_origins
+    )
     if not hosts:
         raise InvalidInputError("credential_hosts", "is needed to store credentials with no target")
     require_within(hosts, scope)
@@ -110,7 +115,7 @@ def _hosts(before: Playbook, change: PlaybookChange, fields: Fields, kept: list[
 
 
 def _schedule_changes(
-    caller: Caller, before: Playbook, change: PlaybookChange, settings: Overrides
+    caller: Caller, before: Playbook, change: PlaybookChange, settings: PlaybookSettings
 ) -> dict[str, Any]:
     schedule = change.schedule if "schedule" in change.model_fields_set else before.schedule
     if schedule and not settings.target:

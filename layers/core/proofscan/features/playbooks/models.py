@@ -38,18 +38,27 @@ class Schedule(Input):
             raise ValueError("cron must have five fields: minute, hour, day, month, weekday")
         try:
             self.next_after(now())
-        except (CronSimError, StopIteration) as error:
-            raise ValueError(f"cron names no time: {error or 'it never comes round'}") from None
+        except CronSimError as error:
+            raise ValueError(f"cron names no time: {error}") from None
+        except StopIteration:
+            raise ValueError("cron names no time: it never comes round") from None
         return self
 
     def next_after(self, moment: datetime) -> datetime:
         return next(CronSim(self.cron, moment.astimezone(ZoneInfo(self.timezone)))).astimezone(UTC)
 
 
-class Overrides(ScanSettings):
+class PlaybookSettings(ScanSettings):
+    target: HttpUrl | None = None
+
+
+class Overrides(PlaybookSettings):
     """Settings laid over a playbook's. Fields left out keep its values."""
 
-    target: HttpUrl | None = None
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        """Replaces the rule for whole settings, which applies once these have been laid over."""
+        return self
 
     def scan_fields(self) -> Fields:
         return self.model_dump(mode="json", exclude_unset=True, include={*Overrides.model_fields})
