@@ -5,7 +5,7 @@ import pytest
 from proofscan.aws.writes import commit
 from proofscan.features.outbox.events import announce, event_write
 from proofscan.features.triggers import firings
-from proofscan.model.settings import settings
+from tests.support.changed_settings import changed_settings
 from tests.support.servers import closed_port
 from tests.triggers.receivers import assert_follows_the_interface
 from tests.triggers.workbench import RULES, WEBHOOKS, Crash, created, finding, register
@@ -73,6 +73,8 @@ def test_a_rule_that_cannot_work_is_refused_by_field(bench, make_tenant, receive
         ({"if": {"not": {"check": "no-such-check"}}}, "if.not.check"),
         ({"if": {"any": [{"change": "host_gone"}]}}, "if.any.0.change"),
         ({"when": "surface.changed", "if": {"min_severity": "high"}}, "if.min_severity"),
+        ({"when": "finding.confirmed", "if": {"verdict": "pass"}}, "if.verdict"),
+        ({"when": "finding.regressed", "if": {"status": "completed"}}, "if.status"),
         ({"then": []}, "then"),
         ({"then": [{"type": "shell"}]}, "then.0"),
         ({"then": [notify, notify]}, "then.1"),
@@ -210,11 +212,8 @@ def test_an_action_that_fails_says_why_and_stops_no_other(bench, receiver, notif
     rule = make_rule(bench, "scan.finished", notify | {"webhook_id": gone}, rescan, notify)
     bench.api("DELETE", f"{WEBHOOKS}/{gone}")
     bench.publish()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PROOFSCAN_QUOTA_ENTERPRISE", "0")
-        settings.cache_clear()
+    with changed_settings(quota_enterprise=0):
         bench.work()
-    settings.cache_clear()
     deleted, refused, sent = bench.firings(rule)[0]["actions"]
     assert [deleted["status"], refused["status"], sent["status"]] == ["failed", "failed", "done"]
     assert "deleted" in deleted["reason"]

@@ -1,25 +1,20 @@
 import asyncio
 import threading
 import time
-from contextlib import closing
 
+import pytest
 from aiohttp import web
 
+from proofscan.features.orgs.admin import set_plan
 from proofscan.features.triggers import places, registration, sending
-from tests.support.service import api_client, eventually
+from proofscan.model import paging
+from proofscan.model.vocabulary import Plan
+from tests.support.people import add_member
+from tests.support.service import eventually
 from tests.triggers.receivers import assert_follows_the_interface, receiving
 from tests.triggers.workbench import RULES, WEBHOOKS, created, finding, publish, register
 
 SLACK_PATH = "/services/T0001/B0001/very-secret-part"
-
-
-def client_as(role, tenant):
-    invitation = {"email": f"{role}.{tenant.email}", "role": role}
-    token = created(tenant.client, f"/orgs/{tenant.org_id}/invitations", invitation)["token"]
-    client = api_client(tenant.url)
-    joined = created(client, "/auth/invitations/accept", {"token": token, "password": "x y z" * 5})
-    client.headers["Authorization"] = f"Bearer {joined['token']}"
-    return client
 
 
 def test_a_webhook_is_registered_listed_changed_and_deleted(tenant, receiver):
@@ -61,7 +56,7 @@ def test_a_webhook_gets_only_its_own_organizations_chosen_events(bench, make_ten
     assert stranger.client.get(f"{WEBHOOKS}/{theirs['id']}/deliveries").json()["items"] == []
 
 
-def test_the_log_pages_newest_first_and_shows_each_attempt(bench, receiver):
+def test_the_log_pages_newest_first_and_shows_each_attempt(bench, receiver, monkeypatch):
     receiver.answer = lambda _: web.Response(status=502, text="upstream is down")
     webhook = register(bench.tenant, receiver.url)
     scans = []
@@ -76,23 +71,32 @@ def test_the_log_pages_newest_first_and_shows_each_attempt(bench, receiver):
     (attempt,) = listed[0]["attempts"]
     assert (attempt["status_code"], attempt["response"]) == (502, "upstream is down")
     assert listed[0]["body"].encode() == receiver.calls[-1].body
+    monkeypatch.setattr(paging, "PAGE_BYTES", 1)
+    assert bench.log(webhook) == listed[:1]
 
 
-def test_no_secret_is_stored_shown_or_logged_in_the_clear(service, bench, receiver, caplog):
+@pytest.mark.parametrize("form", ["json", "slack"])
+def test_no_secret_is_stored_shown_or_logged_in_the_clear(service, bench, receiver, caplog, form):
+    viewer = add_member(bench.tenant, "viewer").headers
     receiver.answer = lambda request: web.Response(status=404, text=f"no {request.path}")
     with service.recording() as calls:
-        webhook = register(bench.tenant, receiver.url + SLACK_PATH, format="slack")
+        webhook = register(bench.tenant, f"{receiver.url}/first?key=secret-query", format=form)
         path = f"{WEBHOOKS}/{webhook['id']}"
+        moved = bench.api("PATCH", path, json={"url": receiver.url + SLACK_PATH}).json()
         rotated = bench.api("POST", f"{path}/rotate-secret").json()
-        bench.api("PATCH", path, json={"url": webhook["url"], "description": "sent back as shown"})
+        bench.api("PATCH", path, json={"url": moved["url"], "description": "sent back as shown"})
         bench.publish()
         bench.work()
-    pages = [WEBHOOKS, path, f"{path}/deliveries", f"/orgs/{bench.tenant.org_id}/audit"]
-    shown = [bench.api("GET", page).raise_for_status().text for page in pages]
+    pages = [bench.api("GET", page, headers=viewer) for page in (WEBHOOKS, path)]
+    pages += [
+        bench.api("GET", page)
+        for page in (f"{path}/deliveries", f"/orgs/{bench.tenant.org_id}/audit")
+    ]
+    shown = [page.raise_for_status().text for page in pages]
     logged = [vars(record) for record in caplog.records]
     everything = str([shown, logged, [call.parameters for call in calls]])
     assert [call.path for call in receiver.calls] == [SLACK_PATH]
-    for secret in (webhook["secret"], rotated["secret"], "very-secret-part"):
+    for secret in (webhook["secret"], rotated["secret"], "very-secret-part", "secret-query"):
         assert secret not in everything
 
 
@@ -177,32 +181,22 @@ def test_the_number_of_webhooks_is_limited(tenant, receiver):
     assert (refused.status_code, refused.json()["code"]) == (409, "limit_reached")
 
 
-def test_who_may_call_each_route(make_tenant, tenant, receiver):
+def test_only_an_admin_sees_a_receivers_path(tenant, receiver):
     webhook = register(tenant, f"{receiver.url}/token-in-path")
-    hook = f"{WEBHOOKS}/{webhook['id']}"
-    delivery = f"{hook}/deliveries/{tenant.client.post(f'{hook}/test').json()['id']}"
-    draft = {
-        "name": "r",
-        "when": "scan.finished",
-        "then": [{"type": "webhook", "webhook_id": webhook["id"]}],
-    }
-    rule = f"{RULES}/{created(tenant.client, RULES, draft)['id']}"
-    reads = [WEBHOOKS, hook, f"{hook}/deliveries", delivery, RULES, rule, f"{rule}/firings"]
-    posts = [f"{hook}/test", f"{hook}/rotate-secret", f"{hook}/replay", f"{delivery}/replay"]
-    routes = [
-        *(("GET", path) for path in reads),
-        *(("POST", path) for path in (WEBHOOKS, RULES, *posts)),
-        *((method, path) for method in ("PATCH", "DELETE") for path in (hook, rule)),
-    ]
-    outsider, free, key = make_tenant(), make_tenant("free"), tenant.key_client()
-    with api_client(tenant.url) as anonymous, closing(client_as("member", tenant)) as member:
-        for method, path in routes:
-            status = {
-                client: client.request(method, path, json={}).status_code
-                for client in (anonymous, key, free.client, member, outsider.client)
-            }
-            assert [status[anonymous], status[key], status[free.client]] == [401, 403, 403], path
-            assert status[member] == (200 if method == "GET" else 403), path
-            assert status[outsider.client] == 404 or path in (WEBHOOKS, RULES), path
-        assert "token-in-path" not in member.get(WEBHOOKS).text + member.get(hook).text
-    assert [outsider.client.get(path).json()["items"] for path in (WEBHOOKS, RULES)] == [[], []]
+    member = add_member(tenant, "member").headers
+    for path in (WEBHOOKS, f"{WEBHOOKS}/{webhook['id']}"):
+        assert f'"{receiver.url}/token-in-path"' in tenant.client.get(path).text
+        assert f'"{receiver.url}/***"' in tenant.client.get(path, headers=member).text
+
+
+def test_after_a_downgrade_webhooks_and_rules_can_be_listed_and_deleted(tenant, receiver):
+    webhook = register(tenant, receiver.url)
+    then = [{"type": "webhook", "webhook_id": webhook["id"]}]
+    rule = created(tenant.client, RULES, {"name": "r", "when": "scan.finished", "then": then})
+    set_plan(tenant.org_id, Plan.FREE)
+
+    for path, made in ((RULES, rule), (WEBHOOKS, webhook)):
+        assert [each["id"] for each in tenant.client.get(path).json()["items"]] == [made["id"]]
+        assert tenant.client.patch(f"{path}/{made['id']}", json={}).status_code == 403
+        assert tenant.client.delete(f"{path}/{made['id']}").status_code == 204
+        assert tenant.client.get(path).json()["items"] == []

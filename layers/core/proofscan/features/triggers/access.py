@@ -1,4 +1,4 @@
-"""Who may see and who may change triggers."""
+"""What needs the plan. Reading and deleting do not, so that a downgrade strands nothing."""
 
 from typing import Annotated
 
@@ -7,5 +7,5 @@ from proofscan.features.identity.caller import Caller
 from proofscan.features.identity.plans import Feature
 from proofscan.model.vocabulary import Role
 
-Reader = Annotated[Caller, requires(Role.VIEWER, feature=Feature.TRIGGERS)]
+DryRunner = Annotated[Caller, requires(Role.VIEWER, feature=Feature.TRIGGERS)]
 Manager = Annotated[Caller, requires(Role.ADMIN, feature=Feature.TRIGGERS)]

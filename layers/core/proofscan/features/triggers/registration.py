@@ -70,11 +70,12 @@ def register_webhook(org: Organization, given: WebhookInput, actor: str) -> Webh
         )
     vet_receiver(given.url, address_policy(org))
     form = given.format or (WebhookFormat.SLACK if _at_slack(given.url) else WebhookFormat.JSON)
+    _require_format_for(given.url, form)
     hidden = WebhookSecrets(url=given.url, secret=_new_secret())
     webhook = StoredWebhook(
         id=new_id("whk"),
         org_id=org.id,
-        url=_url_to_show(given.url, form),
+        url=without_path(given.url),
         format=form,
         events=given.events,
         description=given.description,
@@ -83,7 +84,7 @@ def register_webhook(org: Organization, given: WebhookInput, actor: str) -> Webh
     )
     commit(
         main_table().put(webhook.key, webhook, condition=ABSENT),
-        audit_write(org.id, actor, "webhook.created", webhook.id, url=without_path(given.url)),
+        audit_write(org.id, actor, "webhook.created", webhook.id, url=webhook.url),
     )
     return WebhookWithSecret(**webhook.shown().model_dump(), secret=hidden.secret)
 
@@ -94,13 +95,14 @@ def change_webhook(
     webhook = get_webhook(org.id, webhook_id)
     fields = change.model_dump(exclude_none=True, exclude={"url"})
     details = dict(fields)
-    # A client that sends back the cut URL that it was shown means no change.
-    if change.url and change.url != webhook.url:
+    # A client that sends back the URL that it was shown, cut or whole, means no change.
+    if change.url and change.url not in (webhook.url, webhook.secrets().url):
         vet_receiver(change.url, address_policy(org))
+        _require_format_for(change.url, webhook.format)
         hidden = webhook.secrets().model_copy(update={"url": change.url})
         details["url"] = without_path(change.url)
         fields |= {
-            "url": _url_to_show(change.url, webhook.format),
+            "url": details["url"],
             "sealed_secrets": hidden.sealed(org.id),
             "failing_since": None,
         }
@@ -152,9 +154,6 @@ def _at_slack(url: str) -> bool:
     return origin_of(url).host == _SLACK_HOST
 
 
-def _url_to_show(url: str, form: WebhookFormat) -> str:
-    if form is WebhookFormat.SLACK:
-        return without_path(url)
-    if _at_slack(url):
+def _require_format_for(url: str, form: WebhookFormat) -> None:
+    if _at_slack(url) and form is not WebhookFormat.SLACK:
         raise InvalidInputError("url", "Slack accepts only a webhook whose format is slack")
-    return url

@@ -2,13 +2,13 @@
 
 from fastapi import APIRouter
 
-from proofscan.features.identity.paging import Cursor, PageSize
+from proofscan.features.identity.access import Admin, Viewer
 from proofscan.features.triggers import firings, rules
-from proofscan.features.triggers.access import Manager, Reader
+from proofscan.features.triggers.access import DryRunner, Manager
 from proofscan.features.triggers.dry_run import DraftDryRunInput, DryRun, DryRunInput, dry_run
 from proofscan.features.triggers.firings import Firing
 from proofscan.features.triggers.rule_shapes import Rule, RuleChange, RuleInput
-from proofscan.model.paging import Page
+from proofscan.model.paging import Cursor, Page, PageSize
 
 router = APIRouter(prefix="/rules")
 
@@ -19,18 +19,18 @@ def create_rule(body: RuleInput, caller: Manager) -> Rule:
 
 
 @router.get("")
-def list_rules(caller: Reader, limit: PageSize = 50, cursor: Cursor = None) -> Page[Rule]:
+def list_rules(caller: Viewer, limit: PageSize = 50, cursor: Cursor = None) -> Page[Rule]:
     return rules.list_rules(caller.org_id, limit, cursor)
 
 
 @router.post("/dry-run")
-def dry_run_draft_rule(body: DraftDryRunInput, caller: Reader) -> DryRun:
+def dry_run_draft_rule(body: DraftDryRunInput, caller: DryRunner) -> DryRun:
     """What a rule that is not saved would have done on a past scan."""
     return dry_run(rules.draft_rule(caller.org_id, body.rule), body.scan_id)
 
 
 @router.get("/{rule_id}")
-def get_rule(rule_id: str, caller: Reader) -> Rule:
+def get_rule(rule_id: str, caller: Viewer) -> Rule:
     return rules.get_rule(caller.org_id, rule_id).shown()
 
 
@@ -40,19 +40,19 @@ def change_rule(rule_id: str, body: RuleChange, caller: Manager) -> Rule:
 
 
 @router.delete("/{rule_id}", status_code=204)
-def delete_rule(rule_id: str, caller: Manager) -> None:
+def delete_rule(rule_id: str, caller: Admin) -> None:
     rules.delete_rule(caller.org_id, rule_id, caller.actor)
 
 
 @router.post("/{rule_id}/dry-run")
-def dry_run_rule(rule_id: str, body: DryRunInput, caller: Reader) -> DryRun:
+def dry_run_rule(rule_id: str, body: DryRunInput, caller: DryRunner) -> DryRun:
     """What the rule would have done on a past scan. Nothing is sent, started or stored."""
     return dry_run(rules.get_rule(caller.org_id, rule_id), body.scan_id)
 
 
 @router.get("/{rule_id}/firings")
 def list_firings(
-    rule_id: str, caller: Reader, limit: PageSize = 50, cursor: Cursor = None
+    rule_id: str, caller: Viewer, limit: PageSize = 50, cursor: Cursor = None
 ) -> Page[Firing]:
     """Newest first, with what became of each action."""
     return firings.list_firings(rules.get_rule(caller.org_id, rule_id), limit, cursor)

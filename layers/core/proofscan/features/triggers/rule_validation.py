@@ -8,16 +8,22 @@ from proofscan.model.errors import InvalidInputError, NotFoundError
 
 # A rule is one DynamoDB item, and all of them are read for each batch of events.
 _CONDITION_BYTES = 50_000
-_SCAN_TESTS = frozenset({"verdict", "status", "min_risk_score", "max_risk_score"})
+# A finding is announced before its scan ends, so there is no outcome to test yet.
+_OUTCOME_TESTS = frozenset({"verdict", "status"})
+_INAPPLICABLE_TESTS = {
+    Trigger.SCAN_FINISHED: frozenset({"change"}),
+    Trigger.SCAN_INCOMPLETE: frozenset({"change"}),
+    Trigger.FINDING_CONFIRMED: _OUTCOME_TESTS | {"change"},
+    Trigger.FINDING_REGRESSED: _OUTCOME_TESTS | {"change"},
+    Trigger.SURFACE_CHANGED: _OUTCOME_TESTS | FINDING_TESTS | {"min_risk_score", "max_risk_score"},
+}
 
 
 def validate_condition(rule: RuleInput) -> None:
     if rule.condition and len(rule.condition.model_dump_json().encode()) > _CONDITION_BYTES:
         raise InvalidInputError("if", f"may be {_CONDITION_BYTES // 1000} KB long at most")
-    on_surface = rule.when is Trigger.SURFACE_CHANGED
-    foreign = FINDING_TESTS | _SCAN_TESTS if on_surface else {"change"}
     for path, part in rule.condition.parts() if rule.condition else ():
-        if misplaced := sorted(part.tests & foreign):
+        if misplaced := sorted(part.tests & _INAPPLICABLE_TESTS[rule.when]):
             raise InvalidInputError(f"{path}.{misplaced[0]}", f"does not apply to {rule.when}")
         if part.check:
             _require_known_checks(f"{path}.check", part.check)

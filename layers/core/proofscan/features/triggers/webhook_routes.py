@@ -2,14 +2,14 @@
 
 from fastapi import APIRouter
 
-from proofscan.features.identity.paging import Cursor, PageSize
+from proofscan.features.identity.access import Admin, Viewer
 from proofscan.features.triggers import deliveries, registration, replays, webhooks
-from proofscan.features.triggers.access import Manager, Reader
+from proofscan.features.triggers.access import Manager
 from proofscan.features.triggers.deliveries import Delivery, DeliveryStatus
 from proofscan.features.triggers.registration import WebhookChange, WebhookInput, WebhookWithSecret
 from proofscan.features.triggers.replays import Replayed, ReplayInput
 from proofscan.features.triggers.webhooks import Webhook
-from proofscan.model.paging import Page
+from proofscan.model.paging import Cursor, Page, PageSize, page_that_fits
 from proofscan.model.vocabulary import Role
 
 router = APIRouter(prefix="/webhooks")
@@ -22,13 +22,13 @@ def register_webhook(body: WebhookInput, caller: Manager) -> WebhookWithSecret:
 
 
 @router.get("")
-def list_webhooks(caller: Reader, limit: PageSize = 50, cursor: Cursor = None) -> Page[Webhook]:
+def list_webhooks(caller: Viewer, limit: PageSize = 50, cursor: Cursor = None) -> Page[Webhook]:
     to_admin = caller.has_role(Role.ADMIN)
     return webhooks.list_webhooks(caller.org_id, limit, cursor, to_admin=to_admin)
 
 
 @router.get("/{webhook_id}")
-def get_webhook(webhook_id: str, caller: Reader) -> Webhook:
+def get_webhook(webhook_id: str, caller: Viewer) -> Webhook:
     webhook = webhooks.get_webhook(caller.org_id, webhook_id)
     return webhook.shown(to_admin=caller.has_role(Role.ADMIN))
 
@@ -40,7 +40,7 @@ def change_webhook(webhook_id: str, body: WebhookChange, caller: Manager) -> Web
 
 
 @router.delete("/{webhook_id}", status_code=204)
-def delete_webhook(webhook_id: str, caller: Manager) -> None:
+def delete_webhook(webhook_id: str, caller: Admin) -> None:
     """Its pending deliveries are given up."""
     registration.delete_webhook(caller.org_id, webhook_id, caller.actor)
 
@@ -60,18 +60,20 @@ def send_test_delivery(webhook_id: str, caller: Manager) -> Delivery:
 @router.get("/{webhook_id}/deliveries")
 def list_deliveries(
     webhook_id: str,
-    caller: Reader,
+    caller: Viewer,
     status: DeliveryStatus | None = None,
     limit: PageSize = 50,
     cursor: Cursor = None,
 ) -> Page[Delivery]:
     """Newest first, each with its attempts."""
     webhook = webhooks.get_webhook(caller.org_id, webhook_id)
-    return deliveries.list_deliveries(webhook, status, limit=limit, cursor=cursor)
+    return page_that_fits(
+        lambda most: deliveries.list_deliveries(webhook, status, limit=most, cursor=cursor), limit
+    )
 
 
 @router.get("/{webhook_id}/deliveries/{delivery_id}")
-def get_delivery(webhook_id: str, delivery_id: str, caller: Reader) -> Delivery:
+def get_delivery(webhook_id: str, delivery_id: str, caller: Viewer) -> Delivery:
     webhook = webhooks.get_webhook(caller.org_id, webhook_id)
     return deliveries.get_delivery(webhook, delivery_id).shown()
 

@@ -54,6 +54,8 @@ class WebhookSecrets(BaseModel, hide_input_in_errors=True):
 
 
 class StoredWebhook(Webhook, Record):
+    """Its `url` is cut to the origin; the whole one is among the sealed secrets."""
+
     org_id: int
     sealed_secrets: str
     last_failed_at: Timestamp | None = None
@@ -74,8 +76,8 @@ class StoredWebhook(Webhook, Record):
         return WebhookSecrets.model_validate_json(text)
 
     def shown(self, *, to_admin: bool = True) -> Webhook:
-        url = self.url if to_admin else without_path(self.url)
-        return Webhook(**self.model_dump() | {"url": url})
+        whole = to_admin and self.format is WebhookFormat.JSON
+        return Webhook(**self.model_dump() | {"url": self.secrets().url if whole else self.url})
 
     def update(self, assign: Mapping[str, Any]) -> Write:
         """Holds only if nobody has changed or deleted the webhook since it was read."""
