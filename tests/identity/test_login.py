@@ -155,3 +155,7 @@ def test_logins_are_audited(client, tenant):
     assert [entry["action"] for entry in entries] == actions
     assert {entry["actor"] for entry in entries} == {f"user:{tenant.email}"}
     assert entries[0]["details"] == {"via": "password", "address": "127.0.0.1"}
+
+
+def test_a_client_that_sends_its_api_key_with_everything_can_log_in(tenant):
+    assert log_in(tenant.key_client(), tenant).status_code == 200

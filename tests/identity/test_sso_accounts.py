@@ -1,6 +1,6 @@
 from proofscan.features.orgs.admin import set_plan
 from proofscan.model.vocabulary import Plan
-from tests.identity.answers import log_in, me, refresh, refusal
+from tests.identity.answers import later, log_in, me, refresh, refusal
 from tests.identity.forging_provider import forging_provider
 from tests.support.people import add_member, bearer, invite, new_email, new_password
 
@@ -174,3 +174,18 @@ def test_sso_sessions_end_when_their_provider_is_replaced_or_removed(provider, c
     assert tenant.client.delete(f"/orgs/{tenant.org_id}/sso").status_code == 204
     assert client.get("/auth/me").status_code == 401
     assert tenant.client.get("/auth/me").status_code == 200
+
+
+def test_a_new_password_does_not_prolong_an_sso_session(service, provider, client, tenant):
+    provider.connect(tenant)
+    person = add_member(tenant)
+    link(provider, client, person.token).raise_for_status()
+    provider.connect(tenant, required=True)
+    change = {"current_password": person.password, "new_password": new_password()}
+
+    with later(service, days=6):
+        token = refresh(client, client.cookies["svc_refresh"]).json()["token"]
+        grant = client.post("/auth/password", json=change, headers=bearer(token)).json()
+        assert me(client, grant["token"]).status_code == 200
+    with later(service, days=7, minutes=1):
+        assert refresh(client, grant["refresh_token"]).status_code == 401

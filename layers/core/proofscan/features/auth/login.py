@@ -82,7 +82,10 @@ def change_password(standing: Standing, current: str, new: str, address: str) ->
         raise ForbiddenError("current_password: is not your password", code="wrong_password")
     limits.new_password_limit(org.id, user.email).count()
     changed, writes = accounts.with_password(user, new)
-    grant, session = sessions.begin_session(org, changed, standing.session.method)
+    method = standing.session.method
+    # Only the provider can prolong an SSO session; it may have dropped the user since.
+    ends_at = standing.session.ends_at if method is LoginMethod.SSO else None
+    grant, session = sessions.begin_session(org, changed, method, ends_at)
     try:
         commit(
             *writes, session, audit_write(org.id, user.actor, "auth.password_changed", user.email)

@@ -35,7 +35,6 @@ router = APIRouter(prefix="/auth", tags=["auth"])
 @router.post("/login")
 def log_in(body: LoginRequest, request: Request, response: Response) -> LoginAnswer:
     """Gives an access token (2 hours) and a refresh token (7 days), also as cookies."""
-    refuse_key(request)
     with failing_closed():
         require_own_origin(request)
         grant = login.log_in(body.email, body.password, client_address(request), body.org_id)

@@ -72,7 +72,9 @@ class Grant:
     refresh: IssuedToken
 
 
-def begin_session(org: Organization, user: User, method: LoginMethod) -> tuple[Grant, Write]:
+def begin_session(
+    org: Organization, user: User, method: LoginMethod, ends_at: datetime | None = None
+) -> tuple[Grant, Write]:
     """The tokens work once the write is committed."""
     session_id, started = new_id("ses"), now()
     session = Session(
@@ -80,7 +82,7 @@ def begin_session(org: Organization, user: User, method: LoginMethod) -> tuple[G
         method=method,
         epoch=user.session_epoch,
         sso_epoch=org.sso_epoch,
-        ends_at=started + _SESSION_LIFETIME[method],
+        ends_at=ends_at or started + _SESSION_LIFETIME[method],
         refresh_id=_new_token_id(session_id),
     )
     write = auth_table().put(_key(org.id, session_id), session, expires_at=session.ends_at)

@@ -80,7 +80,7 @@ def _succession_checks(leaving: User) -> list[Write]:
         )
     if org.recovery_admin_id == leaving.id:
         raise ConflictError(
-            "This is the recovery admin; choose another in the SSO settings first",
+            "This is the recovery admin; first choose another, or remove single sign-on",
             code="recovery_admin",
         )
     return [
