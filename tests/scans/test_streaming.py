@@ -88,6 +88,14 @@ def test_a_response_that_runs_out_of_time_never_ends_in_a_pass(tenant):
 
 
 @pytest.mark.usefixtures("short_wait")
+def test_fail_on_never_passes_even_when_the_response_runs_out_of_time(tenant):
+    with held_site() as site:
+        body = {"target": site.url, "fail_on": "never"} | SMALL
+        gate = tenant.key_client().post("/webhook/scan", json=body).json()
+    assert (gate["status"], gate["verdict"]) == ("incomplete", "pass")
+
+
+@pytest.mark.usefixtures("short_wait")
 def test_the_events_route_just_closes_so_that_it_can_be_resumed(tenant):
     with held_site() as site:
         names = [name for _, name, _ in replay(tenant.client, start(tenant.client, site.url))]

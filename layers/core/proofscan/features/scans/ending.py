@@ -19,7 +19,7 @@ from proofscan.model.clock import now
 from proofscan.model.finding import Totals
 from proofscan.model.report import Report
 from proofscan.model.risk import risk_score
-from proofscan.model.vocabulary import FailOn, ScanStatus, Verdict
+from proofscan.model.vocabulary import ScanStatus
 
 
 def end_scan(
@@ -67,8 +67,6 @@ def end_without_result(scan: Scan, status: ScanStatus, reason: str) -> bool:
     """For a scan that never started, or that no worker could finish. It keeps what it streamed."""
     started = scan.status is ScanStatus.RUNNING
     findings = with_early_findings(scan) if started else []
-    # `on_incomplete: pass` forgives untested work, not a result that we could not read.
-    unread = started and scan.gate.fail_on is not FailOn.NEVER
     report = Report(
         scan_id=scan.scan_id,
         target=scan.target,
@@ -77,7 +75,7 @@ def end_without_result(scan: Scan, status: ScanStatus, reason: str) -> bool:
         labels=scan.labels,
         status=status,
         reason=reason,
-        verdict=Verdict.FAIL if unread else scan.gate.verdict(status, []),
+        verdict=scan.unread_verdict if started else scan.gate.verdict(status, []),
         gate=scan.gate,
         started_at=scan.started_at or scan.created_at,
         finished_at=now(),

@@ -18,7 +18,7 @@ from proofscan.model.finding import FindingSummary, Totals, worst_first
 from proofscan.model.report import Report
 from proofscan.model.request import LONGEST_WAIT_SECONDS
 from proofscan.model.risk import risk_score
-from proofscan.model.vocabulary import Phase, ScanStatus, Verdict
+from proofscan.model.vocabulary import Phase, ScanStatus
 
 HEARTBEAT_SECONDS = 5
 _BUSY_POLL_SECONDS = 0.15
@@ -84,12 +84,12 @@ class Follower:
         return fresh
 
     def abandoned(self) -> tuple[int, Complete]:
-        """A last event for a caller whose response must end without a report. Never a pass."""
+        """A last event for a caller whose response must end without a report."""
         return self._last_id, Complete(
             scan_id=self.scan.scan_id,
             status=ScanStatus.INCOMPLETE,
             reason=self._why_abandoned,
-            verdict=Verdict.FAIL,
+            verdict=self.scan.unread_verdict,
             total_findings=len(self._findings),
             severity_counts=Totals.of(self.findings),
             risk_score=risk_score(self.findings, []),

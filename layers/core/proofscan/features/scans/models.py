@@ -13,7 +13,7 @@ from proofscan.model.coverage import Coverage
 from proofscan.model.finding import Totals
 from proofscan.model.result import RetestSeed
 from proofscan.model.verdict import GatePolicy
-from proofscan.model.vocabulary import Depth, Phase, ScanStatus, Verdict
+from proofscan.model.vocabulary import Depth, FailOn, Phase, ScanStatus, Verdict
 
 
 class Source(StrEnum):
@@ -117,6 +117,11 @@ class Scan(ScanView, Record):
     report_name: str | None = None
     attempt: int = 1
     last_event: int = 0
+
+    @property
+    def unread_verdict(self) -> Verdict:
+        """`on_incomplete: pass` forgives untested work, not a result that we could not read."""
+        return Verdict.PASS if self.gate.fail_on is FailOn.NEVER else Verdict.FAIL
 
 
 class StartedScan(BaseModel):
