@@ -1,7 +1,7 @@
 """The committed OpenAPI document, and what the last release published. Run it to write them.
 
 python -m tests.contract.published document    docs/openapi.json
-python -m tests.contract.published release     that, its released copy, the public names and a data folder
+python -m tests.contract.published release     that, a copy, the public names and a data folder
 """
 
 import json
