@@ -32,9 +32,26 @@ class Database:
             self.run(statement)
 
     def run(self, sql, *values):
-        with closing(self._connect()) as connection, closing(connection.cursor()) as cursor:
+        with self.cursor() as cursor:
             cursor.execute(sql, *([values] if values else []))
             return list(cursor.fetchall()) if cursor.description else cursor.rowcount
+
+    @contextmanager
+    def cursor(self):
+        with closing(self._connect()) as connection, closing(connection.cursor()) as cursor:
+            yield cursor
+
+    def keys_written_by(self, cursor, update):
+        """The rows whose `hits` the statement sets. It is rolled back."""
+        cursor.execute("BEGIN")
+        try:
+            cursor.execute(update)
+            cursor.execute("SELECT id FROM items WHERE hits IS NULL OR hits <> 0")
+            return {key for (key,) in cursor.fetchall()}
+        except self.error:
+            return set()
+        finally:
+            cursor.execute("ROLLBACK")
 
 
 @contextmanager
@@ -70,6 +87,8 @@ def mariadb():
     with _folder() as folder:
         # Without grant tables the server needs no installed system database.
         options = ["--skip-networking", "--skip-grant-tables", "--innodb-log-file-size=4M"]
+        # As on many older servers: text that is taken for a number is 0, not an error.
+        options.append("--sql-mode=")
         command = [server, "--no-defaults", f"--datadir={folder}", f"--socket={folder}/s", *options]
         connect = partial(
             pymysql.connect, unix_socket=f"{folder}/s", autocommit=True, ssl_disabled=True

@@ -85,6 +85,18 @@ def test_files_that_are_read(folder):
     site.assert_judged_rightly()
 
 
+def test_a_route_that_finds_no_file_under_any_ordinary_name(folder):
+    def shown(path):
+        return escape(Path(path).read_text()) if os.path.isfile(path) else "File not found"
+
+    site, asked = Site(), []
+    site.add("joined", lambda v: shown(f"{folder}/{v}"), "spring", TRAVERSAL)
+    site.add("basename", lambda v: shown(folder / Path(v).name), "spring")
+    site.add("ignored", lambda v: asked.append(v) or "<script>m = 'not found'</script>", "spring")
+    site.assert_judged_rightly(checks=[TRAVERSAL])
+    assert not [value for value in asked if "proc" in value]
+
+
 def test_a_proof_shows_no_accounts_of_the_server(folder):
     def by_size(value):
         path = Path(f"{folder}/{value}")

@@ -1,5 +1,6 @@
 import contextlib
 import re
+from collections import defaultdict
 from html import escape
 
 import pytest
@@ -13,6 +14,7 @@ PLACES = {
     "number": ("SELECT name FROM items WHERE id = {}", "2"),
     "quoted": ("SELECT name FROM items WHERE kind = '{}' AND hits >= 0", "fruit"),
     "quoted_number": ("SELECT name FROM items WHERE id = '{}'", "2"),
+    "listed": ("SELECT name FROM items WHERE kind IN ('{}', 'baked')", "fruit"),
     "like": ("SELECT name FROM items WHERE (name LIKE '%{}%') ORDER BY id", "ppl"),
     "order": ("SELECT name FROM items ORDER BY {} DESC", "name"),
 }
@@ -62,6 +64,13 @@ def test_swallowed_errors_leave_conditions_to_prove_it(db):
     site.add("bound", listing(db, bound, "swallowed", bound=True), "fruit")
     joined = listing(db, PLACES["quoted"][0], "swallowed")
     site.add("no_brackets", lambda v: joined(re.sub("[(),]", "", v)), "fruit", SQL)
+    site.add("no_spaces", lambda v: joined(v.replace(" ", "")), "fruit", SQL)
+    number = listing(db, PLACES["number"][0], "swallowed")
+    site.add("plain_number", lambda v: number(re.sub("[(),]", "", v)), "2", SQL)
+    if db.name != "postgresql":
+        double = listing(db, 'SELECT name FROM items WHERE kind = "{}"', "swallowed")
+        site.add("double", double, "fruit", SQL)
+    site.add("comments_dropped", lambda v: str(re.sub(r"/\*.*?\*/|'", "", v) == "fruit"), "fruit")
     site.add("escaped", lambda v: joined(v.replace("\\", "").replace("'", "''")), "fruit")
     result = site.assert_judged_rightly()
     assert "true and a false" in summary_of(result, "/number")
@@ -112,6 +121,27 @@ def test_a_login_that_hides_everything_is_proved_without_entering_an_account(db)
     assert entered == {None}
 
 
+def test_a_look_up_that_finds_nothing_and_hides_its_errors_is_proved_by_an_empty_row():
+    site, shown = Site(), set()
+    with databases.sqlite() as db:
+
+        def look_up(condition, bound=False):
+            def respond(value):
+                sql, rows = f"SELECT id, name, kind FROM items WHERE {condition} AND hits > 0", []
+                with contextlib.suppress(db.error):
+                    rows = db.run(sql, value) if bound else db.run(sql.format(value))
+                shown.update(rows)
+                return f"Item {rows[0][1]}" if rows else "No such item"
+
+            return respond
+
+        site.add("name", look_up("name = '{}'"), "pear", SQL, parameter="item")
+        site.add("number", look_up("id = {}"), "99", SQL, parameter="item", method="POST")
+        site.add("bound", look_up("name = ?", bound=True), "pear", parameter="item")
+        site.assert_judged_rightly()
+    assert shown == {(None, None, None)}
+
+
 def test_a_bound_full_text_query_is_no_injection():
     with databases.sqlite() as db:
         db.run("CREATE VIRTUAL TABLE notes USING fts5(body)")
@@ -128,33 +158,50 @@ def test_a_bound_full_text_query_is_no_injection():
         site.assert_judged_rightly()
 
 
-def test_no_probe_of_any_check_widens_an_update(db):
-    reached = []
+# Each statement with its usual value, and the keys of the rows that this value reaches.
+WRITES = [
+    ("hits = 9 WHERE kind = '{}' AND id = 1", "fruit", {1}),
+    ("hits = 9 WHERE hits >= {}-2 AND id = 2", "2", {2}),
+    ("hits = 9 + {} WHERE id = 2", "2", {2}),
+    ("hits = 9, kind = '{}' WHERE id = 2", "fruit", {2}),
+    ("hits = 9 WHERE id IN ('{}')", "2", {2}),
+    ("hits = 9 WHERE id IN ({}, 3)", "2", {2, 3}),
+    ("hits = 9 WHERE kind IN ('{}', 'baked')", "fruit", {1, 2, 4}),
+    ('hits = 9 WHERE kind IN ("{}")', "fruit", {1, 2}),
+    ("hits = 9 WHERE name LIKE '{}'", "apple", set()),
+    ("hits = 9 WHERE id = abs('{}')", "2", {2}),
+    ("hits = 9 WHERE NOT (id = {})", "2", {1, 3, 4}),
+]
 
-    def counting(statement):
-        def respond(value):
-            # Some drivers run whatever stands before a `;` and drop the rest.
-            for sql in {statement.format(value), statement.format(value).partition(";")[0]}:
-                try:
-                    reached.append(
-                        (db.run(sql.replace("SLEEP", "ABS").replace("pg_sleep", "abs")), sql)
-                    )
-                except db.error:
-                    continue
-            return f"Saved {escape(value)}" if value.isalnum() else "Saved something odd"
 
-        return respond
+@pytest.fixture(scope="module")
+def probes():
+    """What a deep scan sends in place of each usual value, whichever way the page behaves."""
+    sent, site = defaultdict(set), Site()
 
-    site = Site()
-    update = "UPDATE items SET hits = hits + 1 WHERE "
-    site.add("a", counting(update + "kind = '{}' AND id = 1"), "fruit", method="POST")
-    site.add("b", counting(update + "hits >= {} AND id = 1"), "0", method="POST")
-    site.add("c", counting("UPDATE items SET hits = {} WHERE id = 1"), "5", method="POST")
-    site.add("d", counting("UPDATE items SET kind = '{}' WHERE id = 1"), "fruit", method="POST")
+    def add(name, usual, respond):
+        site.add(f"{name}_{usual}", lambda v: sent[usual].add(v) or respond(v), usual)
+
+    for usual in ("2", "fruit", "apple"):
+        # An answer that no broken value gets draws the whole of each proof.
+        add("lively", usual, lambda v, usual=usual: "Odd" if v.endswith("<") else str(v == usual))
+        add("empty", usual, lambda v: "No results" if v else "Everything")
     site.scan(depth="deep")
-    db.run("UPDATE items SET kind = 'fruit', hits = 0 WHERE id = 1")
-    assert any("NULLIF" in sql for _, sql in reached)
-    assert [sql for rows, sql in reached if rows > 1] == []
+    return sent
+
+
+def test_no_probe_of_any_check_makes_a_write_reach_another_row(db, probes):
+    assert all(any(sign in value for value in probes["2"]) for sign in ("ABS", "UNION", "SLEEP"))
+    statements = {
+        re.sub(r"(?i)(sleep\()\d", r"\g<1>0", f"UPDATE items SET {write.format(value)}"): allowed
+        for write, usual, allowed in WRITES
+        for value in probes[usual]
+    }
+    # Some drivers run whatever stands before a `;` and drop the rest.
+    statements |= {sql.partition(";")[0]: allowed for sql, allowed in statements.items()}
+    with db.cursor() as cursor:
+        strays = [sql for sql, own in statements.items() if db.keys_written_by(cursor, sql) - own]
+    assert strays == []
 
 
 def test_a_drivers_warning_stands_for_the_error_that_it_hides():

@@ -16,7 +16,7 @@ from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, parameter_check
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing.contrast import contrast
-from proofscan.engine.probing.hints import Shape, names_a_file, shape_of
+from proofscan.engine.probing.hints import Shape, names_a_file, reports_nothing_found, shape_of
 from proofscan.engine.probing.likeness import traits_of
 from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.engine.probing.system_files import ACCOUNTS, KERNEL_VERSION, WIN_INI, SystemFile
@@ -58,7 +58,8 @@ class _Climb:
 async def check(probe: ParameterProbe) -> Flaw | None:
     survey = await survey_of(probe)
     likely = names_a_file(probe.parameter)
-    if not (likely or survey.live):
+    # A route that finds no file under any ordinary name looks as if it ignored the value.
+    if not (likely or survey.live or reports_nothing_found(survey.baseline)):
         return None
     climbs = list(_climbs(probe, survey))
     stirred = []

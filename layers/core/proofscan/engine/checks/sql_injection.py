@@ -1,7 +1,7 @@
 """SQL injection, by error, by condition, by grammar and by delay.
 
-A probe adds `AND ...`, a term worth nothing, or a row of NULLs. It has no `OR` or `;`, and no `||`
-that MySQL would read as `OR`, so the statement around it reaches no more rows than before.
+A probe adds a term worth nothing or a row of NULLs, so the statement around it reaches no other
+rows than before. `sql_joints` says how.
 """
 
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from functools import partial
 from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, parameter_check
 from proofscan.engine.probes import ParameterProbe
+from proofscan.engine.probing import sql_joints as joints
 from proofscan.engine.probing.contrast import contrast, prove_by_error, random_number, shows_life
 from proofscan.engine.probing.errors import SQL_ERRORS, SQL_FAILURES
 from proofscan.engine.probing.execution import Recipe, prove_execution
@@ -18,6 +19,7 @@ from proofscan.engine.probing.hints import (
     names_a_column,
     names_a_password,
     names_a_search,
+    reports_nothing_found,
     shape_of,
 )
 from proofscan.engine.probing.screening import worth_asking
@@ -39,21 +41,9 @@ INFO = CheckInfo(
     grants=(Capability.READ_DATABASE,),
 )
 
-# Ways to add a term to a statement. Each leaves its meaning alone unless the term is NULL.
-_NUMBER = "{value}-0*{term}"
-_QUOTED = "{value}' AND {term}>0 AND 'x' LIKE 'x"
-_QUOTED_PATTERN = "{value}%' AND {term}>0 AND 'x' LIKE 'x"
-_DOUBLE_QUOTED = '{value}" AND {term}>0 AND "x" LIKE "x'
-_QUOTED_NO_SPACES = "{value}'AND({term}>0)AND'x'LIKE'x"
-_POSTGRES_TEXT = "{value}'::text||substr('',{term})||'"
-_COLUMN_LIST = "{value},NULLIF(0*{term},0)"
-
 _MOST_COLUMNS = 6
 _CONDITIONS = "A true and a false SQL condition got different pages"
-
-# As subqueries these wait once, not once a row.
-_MYSQL_WAIT = "(SELECT COUNT(s)+1 FROM(SELECT SLEEP({seconds})s)w)"
-_POSTGRES_WAIT = "(SELECT 1 FROM pg_sleep({seconds}))"
+_GRAMMAR = "Valid SQL and an invalid anagram of it got different pages"
 
 
 @parameter_check(INFO, when=is_not_executed, order=40)
@@ -62,10 +52,9 @@ async def check(probe: ParameterProbe) -> Flaw | None:
     complains = survey.live and bool(SQL_ERRORS.find(survey.odd) or SQL_FAILURES.find(survey.odd))
     if complains and (flaw := await _by_error(probe, survey)):
         return flaw
-    if complains or survey.breaks or (survey.matters and probe.depth is not Depth.QUICK):
-        for joint in _joints(probe, survey):
-            if flaw := await _by_contrast(probe, survey.value, joint):
-                return flaw
+    stirs = complains or survey.breaks or (survey.matters and probe.depth is not Depth.QUICK)
+    if stirs and (flaw := await _by_any_joint(probe, survey)):
+        return flaw
     if probe.depth is Depth.QUICK:
         return None
     for joint in _comparisons(survey):
@@ -100,85 +89,27 @@ async def _by_error(probe: ParameterProbe, survey: Survey) -> Flaw | None:
     return None
 
 
-async def _by_comparison(probe: ParameterProbe, survey: Survey, joint: str) -> Flaw | None:
-    """For filters that drop brackets or commas. XPath has no upper-case `AND`."""
-
-    def pair() -> tuple[str, str]:
-        a = random_number()
-        return joint.format(survey.value, a, a), joint.format(survey.value, a, a + 1)
-
-    # One request shows whether the condition undoes what any other addition does to the page.
-    telling = pair()[0 if survey.matters else 1]
-    if survey.alike(await probe.send(telling, follow=True), survey.odd, telling):
-        return None
-    found = await contrast(probe, pair, same_words=True)
-    if found and survey.alike(found.yes, survey.baseline, *found.sent):
-        return found.flaw(_CONDITIONS)
-    return None
+async def _by_any_joint(probe: ParameterProbe, survey: Survey) -> Flaw | None:
+    value = survey.value
+    if shape_of(value) is Shape.NUMBER and (flaw := await _by_term(probe, value, joints.NUMBER)):
+        return flaw
+    if flaw := await _in_single_quotes(probe, value):
+        return flaw
+    if survey.matters and (flaw := await _by_term(probe, value, joints.COLUMN_LIST)):
+        return flaw
+    in_sqlite = await _by_term(probe, value, joints.double_quoted(joints.CONCATENATED))
+    return in_sqlite or await _by_mysql_comments(probe, value, '"')
 
 
-async def _by_empty_search(probe: ParameterProbe, survey: Survey) -> Flaw | None:
-    """A search that found nothing shows no condition, but the empty search finds something."""
-    if probe.endpoint.method != "GET" or survey.matters or shape_of(survey.value) is not Shape.TEXT:
-        return None
-    if not (survey.reflected or probe.endpoint.source == "form" or names_a_search(probe.parameter)):
-        return None
-    searched = _QUOTED.format(value="", term="1")
-    if not await worth_asking(probe, "empty search", lambda _: searched):
-        return None
-    return await _by_contrast(probe, "", _QUOTED)
+async def _in_single_quotes(probe: ParameterProbe, value: str) -> Flaw | None:
+    return (
+        await _by_term(probe, value, joints.CONCATENATED)
+        or await _by_mysql_comments(probe, value, "'")
+        or await _by_term(probe, value, joints.CONJOINED)
+    )
 
 
-async def _by_empty_row(probe: ParameterProbe, survey: Survey) -> Flaw | None:
-    """A login that finds no account shows no condition, until a row of NULLs is added.
-
-    `UNION` is a syntax error in UPDATE and DELETE, so the comment cannot cut one of those short.
-    """
-    logs_in = probe.endpoint.method == "POST" and any(map(names_a_password, probe.parameters))
-    if survey.matters or not logs_in:
-        return None
-
-    def pair(columns: int, value: str = survey.value) -> tuple[str, str]:
-        a = random_number()
-        start = f"{value}' UNION SELECT {','.join(['NULL'] * columns)} WHERE {a}>"
-        return f"{start}{a - 1}-- x", f"{start}{a + 1}-- x"
-
-    def true(columns: int, value: str) -> str:
-        return pair(columns, value)[0]
-
-    for columns in range(1, _MOST_COLUMNS + 1):
-        if not await worth_asking(probe, f"row of {columns}", partial(true, columns)):
-            continue
-        # An application may well fail on such a row, which is an answer too.
-        alive = await shows_life(probe, pair(columns)[0], may_fail=True)
-        if alive and (found := await contrast(probe, partial(pair, columns))):
-            return found.flaw(_CONDITIONS)
-    return None
-
-
-def _comparisons(survey: Survey) -> Iterator[str]:
-    if shape_of(survey.value) is Shape.NUMBER:
-        yield "{} AND {}={}"
-    if survey.matters:
-        yield "{}' AND '{}'='{}"
-
-
-def _joints(probe: ParameterProbe, survey: Survey) -> Iterator[str]:
-    if shape_of(survey.value) is Shape.NUMBER:
-        yield _NUMBER
-    yield _QUOTED
-    if survey.matters and survey.value:
-        yield _QUOTED_PATTERN
-    if survey.matters:
-        yield _COLUMN_LIST
-    yield _DOUBLE_QUOTED
-    if survey.breaks:
-        yield _POSTGRES_TEXT
-    if survey.breaks or probe.depth is Depth.DEEP:
-        yield _QUOTED_NO_SPACES
-
-
-async def _by_contrast(probe: ParameterProbe, value: str, joint: str) -> Flaw | None:
+async def _by_term(probe: ParameterProbe, value: str, joint: str) -> Flaw | None:
     def joined(term: str) -> str:
         return joint.format(value=value, term=term)
 
@@ -196,19 +127,108 @@ async def _by_contrast(probe: ParameterProbe, value: str, joint: str) -> Flaw | 
     if found := await contrast(probe, condition_pair):
         return found.flaw(_CONDITIONS)
     if found := await contrast(probe, grammar_pair):
-        return found.flaw("Valid SQL and an invalid anagram of it got different pages")
+        return found.flaw(_GRAMMAR)
     return None
+
+
+async def _by_mysql_comments(probe: ParameterProbe, value: str, quote: str) -> Flaw | None:
+    def pair() -> tuple[str, str]:
+        return joints.mysql_comments(value, quote, random_number())
+
+    found = await shows_life(probe, pair()[0]) and await contrast(probe, pair)
+    return found.flaw(_GRAMMAR) if found else None
+
+
+async def _by_comparison(probe: ParameterProbe, survey: Survey, joint: str) -> Flaw | None:
+    """For filters that drop brackets or commas."""
+
+    def pair() -> tuple[str, str]:
+        a = random_number()
+        true, false = (joint.format(value=survey.value, term=f"{a}={b}") for b in (a, a + 1))
+        return true, false
+
+    # One request shows whether the condition undoes what any other addition does to the page.
+    telling = pair()[0 if survey.matters else 1]
+    if survey.alike(await probe.send(telling, follow=True), survey.odd, telling):
+        return None
+    found = await contrast(probe, pair, same_words=True)
+    if found and survey.alike(found.yes, survey.baseline, *found.sent):
+        return found.flaw(_CONDITIONS)
+    return None
+
+
+async def _by_empty_search(probe: ParameterProbe, survey: Survey) -> Flaw | None:
+    """A search that found nothing shows no condition, but the empty search finds something."""
+    if probe.endpoint.method != "GET" or survey.matters or shape_of(survey.value) is not Shape.TEXT:
+        return None
+    if not (survey.reflected or probe.endpoint.source == "form" or names_a_search(probe.parameter)):
+        return None
+    if not survey.value or not await worth_asking(probe, "empty search", lambda _: ""):
+        return None
+    everything = await probe.send("", follow=True)
+    if everything.status != survey.baseline.status or survey.alike(everything, survey.baseline):
+        return None
+    return await _in_single_quotes(probe, "")
+
+
+async def _by_empty_row(probe: ParameterProbe, survey: Survey) -> Flaw | None:
+    """A login or look-up that finds nothing shows no condition, until a row of NULLs is added.
+
+    `UNION` is a syntax error in UPDATE and DELETE, so the comment cannot cut one of those short.
+    `0=1` keeps out the real rows that the conditions behind the comment would have kept out.
+    """
+    if survey.matters or not _looks_up(probe, survey):
+        return None
+    # Quotes around a number are rare, and trying both would double the cost.
+    quote = "" if shape_of(survey.value) is Shape.NUMBER and not _logs_in(probe) else "'"
+
+    def pair(columns: int, value: str = survey.value) -> tuple[str, str]:
+        a = random_number()
+        start = f"{value}{quote} AND 0=1 UNION SELECT {','.join(['NULL'] * columns)} WHERE {a}>"
+        return f"{start}{a - 1}-- x", f"{start}{a + 1}-- x"
+
+    def true(columns: int, value: str) -> str:
+        return pair(columns, value)[0]
+
+    for columns in range(1, _MOST_COLUMNS + 1):
+        if not await worth_asking(probe, f"row of {columns}", partial(true, columns)):
+            continue
+        # An application may well fail on such a row, which is an answer too.
+        alive = await shows_life(probe, pair(columns)[0], may_fail=True)
+        if alive and (found := await contrast(probe, partial(pair, columns))):
+            return found.flaw(_CONDITIONS)
+    return None
+
+
+def _logs_in(probe: ParameterProbe) -> bool:
+    return probe.endpoint.method == "POST" and any(map(names_a_password, probe.parameters))
+
+
+def _looks_up(probe: ParameterProbe, survey: Survey) -> bool:
+    declared = probe.parameter in probe.parameters
+    return _logs_in(probe) or (declared and reports_nothing_found(survey.baseline))
+
+
+def _comparisons(survey: Survey) -> Iterator[str]:
+    if shape_of(survey.value) is Shape.NUMBER:
+        yield joints.PLAIN_NUMBER
+    if survey.matters:
+        yield joints.PLAIN_CONCATENATED
 
 
 def _waits(probe: ParameterProbe, survey: Survey) -> Iterator[Recipe]:
     if shape_of(survey.value) is Shape.NUMBER:
-        joints = [(_NUMBER, _NUMBER), (_QUOTED, _QUOTED)]
+        ways = [(joints.NUMBER, joints.NUMBER), (joints.MYSQL_NULL, joints.CONJOINED)]
     else:
-        joints = [(_QUOTED, _POSTGRES_TEXT)]
+        ways = [(joints.MYSQL_NULL, joints.CONCATENATED)]
     if names_a_column(probe.parameter):
-        joints.append((_COLUMN_LIST, _COLUMN_LIST))
-    for mysql, postgres in joints:
-        yield Recipe("SQL by MySQL or MariaDB", mysql.replace("{term}", _MYSQL_WAIT))
-        yield Recipe("SQL by PostgreSQL", postgres.replace("{term}", _POSTGRES_WAIT))
+        ways.append((joints.COLUMN_LIST, joints.COLUMN_LIST))
+    for mysql, postgres in ways:
+        yield _mysql_wait(mysql)
+        yield Recipe("SQL by PostgreSQL", postgres.replace("{term}", joints.POSTGRES_WAIT))
     if survey.breaks:
-        yield Recipe("SQL by MySQL or MariaDB", _DOUBLE_QUOTED.replace("{term}", _MYSQL_WAIT))
+        yield _mysql_wait(joints.double_quoted(joints.MYSQL_NULL))
+
+
+def _mysql_wait(joint: str) -> Recipe:
+    return Recipe("SQL by MySQL or MariaDB", joint.replace("{term}", joints.MYSQL_WAIT))

@@ -1,10 +1,12 @@
-"""What a parameter's name and value suggest that it is for, and a server that it runs."""
+"""What a parameter's name and value suggest that it is for, and what an answer says of its server."""
 
 import re
 from enum import Enum, auto
 
 from proofscan.engine.answer import Answer
+from proofscan.engine.discovery.markup import parse_html
 from proofscan.engine.discovery.words import words_of
+from proofscan.engine.openapi.records import has_items
 from proofscan.engine.parameters import Parameter
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
@@ -29,6 +31,11 @@ _ARGUMENT_NAME = re.compile(
 _PASSWORD_NAME = re.compile(r"passw|\b(pass|pwd?)\b")
 _SEARCH_NAME = re.compile(r"search|query|keyword|filter|\b(q|s|terms?|find|name|title|text)\b")
 _ORDER_NAME = re.compile(r"sort|order|\b(by|col|column|field|dir|direction|group)\b")
+_NOTHING_FOUND = re.compile(
+    r"\b(?:not found|no such|(?:does not|doesn.t) exist|nothing (?:was )?found|(?:no|0) results"
+    r"|no match|no \w+ (?:was |were )?found|(?:cannot|could not|couldn.t) (?:be found|find|open))",
+    re.IGNORECASE,
+)
 _SOFTWARE = {
     "Python": "python|gunicorn|uvicorn|waitress|tornado",
     "JavaScript": r"express|next\.js",
@@ -85,6 +92,21 @@ def announced_languages(answer: Answer) -> set[str]:
     """What the server says that it runs; nothing if it does not say."""
     software = f"{answer.header('server')} {answer.header('x-powered-by')}".lower()
     return {language for language, sign in _SOFTWARE.items() if re.search(sign, software)}
+
+
+def reports_nothing_found(answer: Answer) -> bool:
+    """Whether something was looked for in vain, so that a better value may get another page."""
+    if answer.status == 404 or not has_items(answer):
+        return True
+    if not _NOTHING_FOUND.search(answer.text):
+        return False
+    return not answer.is_html or bool(_NOTHING_FOUND.search(_visible_text(answer.text)))
+
+
+def _visible_text(html: str) -> str:
+    page = parse_html(html)
+    page.strip_tags(["script", "style", "template"])
+    return page.text(separator=" ")
 
 
 def _is_named(parameter: Parameter, pattern: re.Pattern[str]) -> bool:
