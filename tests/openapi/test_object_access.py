@@ -15,12 +15,11 @@ ITEM = "/api/notes/{noteId}"
     [
         NotesApi(reads="users"),
         NotesApi(reads="users", names_new=None),
-        NotesApi(reads="users", lists=None),
         NotesApi(reads="users", admins=("ann",)),
         NotesApi(reads="users", admins=("bob",)),
         NotesApi(reads="users", lists="users", description="Only the owner can read a note."),
     ],
-    ids=["private", "no create", "no list", "first is admin", "second is admin", "documented"],
+    ids=["private", "no create", "first is admin", "second is admin", "documented"],
 )
 def test_reading_anothers_object_is_confirmed(api):
     result = api.scan(READ)
@@ -89,6 +88,8 @@ def test_a_write_whose_effect_never_shows_is_not_called_clean():
 @pytest.mark.parametrize("reads", ["users", "owner"])
 def test_an_object_that_is_neither_listed_nor_created_names_its_owner(reads):
     api = NotesApi(reads=reads, lists=None, names_new=None)
+    for key, note in api.notes.items():
+        note["phone"] = f"555 010{key}"
     spec = api.spec()
     spec["paths"]["/notes/{noteId}"]["parameters"][0]["schema"] = NUMBER
     result = api.scan(READ, spec=spec)

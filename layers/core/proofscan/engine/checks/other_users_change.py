@@ -6,6 +6,7 @@ from proofscan.engine.access import content
 from proofscan.engine.access.effects import Attempt, attempt_change
 from proofscan.engine.access.holdings import Standing, holdings_of
 from proofscan.engine.access.items import Item
+from proofscan.engine.access.privacy import PRIVATE, UNDECIDED, is_private
 from proofscan.engine.access.roles import Rank, rank_of
 from proofscan.engine.access.views import require_two_users
 from proofscan.engine.answer import Answer
@@ -101,7 +102,10 @@ async def _grounds(probe: EndpointProbe, item: Item, attempt: Attempt) -> tuple[
         ordinary = await rank_of(probe, User.SECOND) is not Rank.HIGH
         return ("It is someone else's account.", True) if ordinary else None
     if standing is not Standing.SHARED:
-        return "Nothing shown to the second user leads to it.", owned
+        shown = content.content_of(attempt.before)
+        if owned and is_private(item, shown, attempt.before):
+            return PRIVATE, True
+        return UNDECIDED, False
     if owned and await holdings.is_directory_public(probe):
         return "Anyone may list it, but it names its owner.", facts.may_forbid
     return None

@@ -7,7 +7,8 @@ from proofscan.engine.access import content
 from proofscan.engine.access.content import Content, content_of, telling
 from proofscan.engine.access.holdings import Holdings, Standing, holdings_of
 from proofscan.engine.access.items import Item
-from proofscan.engine.access.owners import objects_by_owner
+from proofscan.engine.access.owners import objects_by_owner, read_by_strangers
+from proofscan.engine.access.privacy import PRIVATE, UNDECIDED, is_private
 from proofscan.engine.access.roles import Rank, rank_of
 from proofscan.engine.access.views import USERS, other_than, require_two_users
 from proofscan.engine.answer import Answer
@@ -15,7 +16,6 @@ from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, Skip, endpoint_check
 from proofscan.engine.endpoint import Endpoint
 from proofscan.engine.openapi.facts import Facts
-from proofscan.engine.openapi.names import singular, words
 from proofscan.engine.openapi.records import accepted
 from proofscan.engine.openapi.resources import PEOPLE
 from proofscan.engine.probes import EndpointProbe
@@ -41,11 +41,6 @@ INFO = CheckInfo(
 )
 
 _OBJECTS_TRIED = 3
-_PRIVATE_THINGS = frozenset(
-    {"org", "organization", "organisation", "tenant", "workspace", "account", "order", "invoice"}
-    | {"payment", "billing", "statement", "transaction", "wallet", "card", "cart", "basket"}
-    | {"message", "inbox", "address", "key", "token", "setting", "note", "record"}
-)
 
 
 @dataclass(frozen=True)
@@ -80,7 +75,7 @@ async def check(probe: EndpointProbe) -> Flaw | None:
             return None
         objects = await objects_by_owner(probe, item)
     if not any(objects.values()):
-        raise Skip("no object of this kind was found that belongs to one of the users")
+        return await _without_known_owners(probe, item)
     readings = {owner: await _read_all(probe, item, owner, objects) for owner in USERS}
     # Access that is refused for one object, or in one direction, is a rule at work.
     if None in readings.values():
@@ -91,6 +86,22 @@ async def check(probe: EndpointProbe) -> Flaw | None:
             if flaw := await _judge(probe, holdings, owner, reading, both_ways=both_ways):
                 return flaw
     return None
+
+
+async def _without_known_owners(probe: EndpointProbe, item: Item) -> Flaw:
+    if not (views := await read_by_strangers(probe, item)):
+        raise Skip("no object of this kind was found that belongs to one of the users")
+    firsts, seconds = views
+    return Flaw(
+        "Both users got the private objects of two different owners; an anonymous request does "
+        "not. Nothing says who the users are, so they may be meant to.",
+        probe=seconds,
+        control=firsts,
+        evidence=content.quoted(content_of(seconds), seconds),
+        parameter=item.parameter.name,
+        confirmed=False,
+        secrets=content.secrets_of(content_of(firsts) | content_of(seconds)),
+    )
 
 
 def _objects_of(user: User, holdings: Holdings) -> dict[str, Endpoint]:
@@ -211,11 +222,9 @@ async def _grounds(
         return None
     if standing is Standing.PRIVATE and item.noun not in PEOPLE:
         return "It is listed for its owner and not for the other user.", True
-    private_kind = _PRIVATE_THINGS.intersection(map(singular, words(item.endpoint.route)))
-    if secret or private_kind or any(map(content.is_personal, unlisted)):
-        return "It holds private data, and nothing shown to the other user leads to it.", True
-    created = owner in Facts.of(item.endpoint).created_by
-    if standing is Standing.UNLISTED and created and item.noun not in PEOPLE:
-        reason = "Its owner had just created it, and nothing shown to the other user leads to it."
-        return reason, content.names_an_owner(reading.owners)
+    if is_private(item, unlisted, reading.owners):
+        return PRIVATE, True
+    owned = owner in Facts.of(item.endpoint).created_by or content.names_an_owner(reading.owners)
+    if standing is Standing.UNLISTED and owned and item.noun not in PEOPLE:
+        return UNDECIDED, False
     return None
