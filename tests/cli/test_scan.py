@@ -9,6 +9,7 @@ import pytest
 
 from proofscan.cli.main import main
 from tests.engine.sites import LOGIN, PASSWORD, Members, recorded, search_site
+from tests.support.scanning import page
 from tests.support.servers import closed_port, serving
 
 ONE_CHECK = ["--check", "reflected_xss", "--rate", "0"]
@@ -91,6 +92,17 @@ def test_an_openapi_file_adds_its_operations(proofscan, tmp_path):
         assert proofscan(origin, *ONE_CHECK, "--openapi", tmp_path / "api.json")[0] == 1
 
 
+@pytest.mark.parametrize(("status", "code"), [(200, 2), (404, 2), (401, 2), (500, 3), (None, 3)])
+def test_an_openapi_url_is_bad_input_unless_its_server_is_down(proofscan, status, code):
+    async def no_document(_):
+        return page("Hello", status)
+
+    with serving(search_site()) as origin, serving(no_document) as other:
+        url = other if status else f"http://127.0.0.1:{closed_port()}"
+        ended, output, _ = proofscan(origin, *ONE_CHECK, "--openapi", url)
+    assert (ended, "OpenAPI document" in output) == (code, True)
+
+
 @pytest.mark.parametrize(
     ("options", "named"),
     [
@@ -104,6 +116,7 @@ def test_an_openapi_file_adds_its_operations(proofscan, tmp_path):
         (["--origin", "{origin}/path"], "--origin"),
         (["--auth", "{folder}/absent"], "--auth"),
         (["--auth", "{folder}/words"], "not JSON"),
+        (["--auth", "{folder}/token", "--second-auth", "{folder}/token"], "--second-auth: is the"),
         (["--ca-cert", "{folder}/words"], "--ca-cert"),
         (["--openapi", "{folder}/words"], "words"),
         (["--output", "{folder}"], "--output"),
@@ -114,6 +127,7 @@ def test_an_openapi_file_adds_its_operations(proofscan, tmp_path):
 def test_bad_input_exits_2_and_sends_nothing(proofscan, tmp_path, options, named):
     log = []
     (tmp_path / "words").write_text("hunter2-secret")
+    (tmp_path / "token").write_text('{"token": "hunter2-secret"}')
     with serving(recorded(search_site(), log)) as origin:
         code, output, message = proofscan(
             origin, *(each.format(origin=origin, folder=tmp_path) for each in options)

@@ -6,7 +6,7 @@ import trustme
 
 from proofscan.cli.authority import covers_twin, policy_for
 from proofscan.cli.input_files import read_auth, read_certificates
-from proofscan.cli.options import build_request
+from proofscan.cli.options import SharedOptions
 from proofscan.model.errors import InvalidInputError
 from proofscan.model.request import ScanRequest
 from proofscan.net.errors import AddressRefusedError
@@ -59,16 +59,10 @@ def test_a_certificate_is_read_from_pem_or_der_and_its_key_left_behind(tmp_path)
 
 
 def test_options_that_were_not_given_stay_unset_but_zero_counts():
-    request = build_request(
-        LOCAL,
-        depth=None,
-        read_only=False,
-        exclude=[],
-        rate_limit=0,
-        insecure=True,
-        header=["Cookie: a=1", "cookie: b=2"],
+    options = SharedOptions(
+        exclude=[], rate=0, insecure=True, headers=["Cookie: a=1", "cookie: b=2"]
     )
-    assert request.model_dump(exclude_unset=True) == {
+    assert options.request(LOCAL).model_dump(exclude_unset=True) == {
         "target": LOCAL,
         "rate_limit": 0,
         "verify_tls": False,

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from proofscan.cli import options
 from proofscan.cli.authority import policy_for
+from proofscan.cli.options import SharedOptions, option, with_shared_options
 from proofscan.cli.output import EXIT_INCOMPLETE, Destination, exit_code
 from proofscan.cli.progress import Progress
 from proofscan.formats.terminal import print_summary
@@ -23,56 +23,34 @@ from proofscan.net.errors import AddressRefusedError, NetError
 from proofscan.net.messages import Request
 from proofscan.net.tls import TlsOptions
 
-_PANEL = "Gate"
 _TARGET_POLL_SECONDS = 1
 _INLINE_SPEC_BYTES = 4 * 1024 * 1024
 # Stands in while the options are checked, when the playbook has the target. It is never sent.
 _PLAYBOOKS_TARGET = "http://playbook.invalid"
 
 
-def _option(text: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
-    return typer.Option(
-        *names, help=text, metavar=metavar, rich_help_panel=_PANEL, show_default=False, **more
-    )
-
-
+@with_shared_options
 def ci(
+    options: SharedOptions,
     url: Annotated[
         str | None, typer.Argument(metavar="URL", help="The target; a playbook may give it.")
     ] = None,
     project: Annotated[
-        str | None, _option("Groups findings across hosts. Default: the origin.", metavar="NAME")
+        str | None,
+        option("--project", "Groups findings across hosts. Default: the origin.", "NAME"),
     ] = None,
     label: Annotated[
-        list[str] | None, _option("Kept with the scan. Repeatable.", metavar="NAME=VALUE")
+        list[str] | None, option("--label", "Kept with the scan. Repeatable.", "NAME=VALUE")
     ] = None,
     new_only: Annotated[
-        bool | None, _option("Fail only on flaws outside the baseline.", "--new-only/--no-new-only")
+        bool | None, option("--new-only/--no-new-only", "Fail only on flaws outside the baseline.")
     ] = None,
     playbook: Annotated[
-        str | None, _option("Use a playbook's settings and credentials.", metavar="ID")
+        str | None, option("--playbook", "Use a playbook's settings and credentials.", "ID")
     ] = None,
     wait_for_target: Annotated[
-        int, _option("First wait for the target to answer.", metavar="SECONDS", min=0)
+        int, option("--wait-for-target", "First wait for the target to answer.", "SECONDS", min=0)
     ] = 0,
-    depth: options.DepthOption = None,
-    openapi: options.OpenApiOption = None,
-    origin: options.OriginOption = None,
-    exclude: options.ExcludeOption = None,
-    check: options.CheckOption = None,
-    read_only: options.ReadOnlyOption = False,
-    auth: options.AuthOption = None,
-    second_auth: options.SecondAuthOption = None,
-    logged_in_url: options.LoggedInUrlOption = None,
-    header: options.HeaderOption = None,
-    ca_cert: options.CaCertOption = None,
-    insecure: options.InsecureOption = False,
-    time_budget: options.TimeBudgetOption = None,
-    rate: options.RateOption = None,
-    fail_on: options.FailOnOption = None,
-    on_incomplete: options.OnIncompleteOption = None,
-    report_format: options.FormatOption = None,
-    output: options.OutputOption = None,
 ) -> None:
     """Gate a build through the service at PROOFSCAN_URL, with the key in PROOFSCAN_API_KEY.
 
@@ -82,32 +60,12 @@ def ci(
     service_url, api_key = _service()
     if not url and (wait_for_target or not playbook):
         raise InvalidInputError("URL", "is needed, unless --playbook gives it and nothing waits")
-    request = options.build_request(
-        url or _PLAYBOOKS_TARGET,
-        auth=auth,
-        second_auth=second_auth,
-        openapi=openapi,
-        header=header,
-        ca_cert=ca_cert,
-        insecure=insecure,
-        depth=depth,
-        extra_origins=origin,
-        exclude=exclude,
-        checks=check,
-        read_only=read_only,
-        logged_in_url=logged_in_url,
-        time_budget_seconds=time_budget,
-        rate_limit=rate,
-        fail_on=fail_on,
-        on_incomplete=on_incomplete,
-        project=project,
-        labels=_labels(label),
-    )
-    spec_path = options.spec_file(openapi)
+    request = options.request(url or _PLAYBOOKS_TARGET, project=project, labels=_labels(label))
+    spec_path = options.spec_file
     more = {"new_only": new_only, "playbook_id": playbook, "spec": spec_path and _spec(spec_path)}
     body = request.model_dump(mode="json", exclude_unset=True, exclude=None if url else {"target"})
     body |= {name: value for name, value in more.items() if value is not None}
-    destination = Destination.of(report_format, output)
+    destination = Destination.of(options.report_format, options.output)
     with Progress() as progress:
         if wait_for_target and not asyncio.run(_answers_within(request, wait_for_target)):
             progress.say(f"The target did not answer within {wait_for_target} s; scanning anyway")

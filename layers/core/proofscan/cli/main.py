@@ -8,13 +8,19 @@ import typer
 
 from proofscan import __version__
 from proofscan.cli import admin, ci, demo, scan, serve
+from proofscan.cli.output import EXIT_BAD_INPUT
 from proofscan.model.errors import ProofscanError
 
-EXIT_BAD_INPUT = 2
 EXIT_OUTAGE = 3
 
 # Tracebacks stay plain: Rich's would print local variables, credentials among them.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# So does the help: Rich's shows every switch as taking a value.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for _command in (scan.scan, ci.ci, serve.serve, demo.demo):
     app.command()(_command)
 app.add_typer(admin.app, name="admin")

@@ -9,10 +9,11 @@ from rich.console import Console
 
 from proofscan.formats.kinds import ReportFormat
 from proofscan.model.errors import InvalidInputError, UnavailableError
-from proofscan.model.report import Report
+from proofscan.model.report import UNUSABLE_DOCUMENT, Report
 from proofscan.model.vocabulary import Verdict
 
 EXIT_FINDINGS = 1
+EXIT_BAD_INPUT = 2
 EXIT_INCOMPLETE = 3
 
 
@@ -65,7 +66,10 @@ def exit_code(report: Report) -> int:
     """Proved findings decide even when the scan is incomplete: a rerun would not clear them."""
     if report.verdict is Verdict.PASS:
         return 0
-    return EXIT_FINDINGS if report.blocking_findings else EXIT_INCOMPLETE
+    if report.blocking_findings:
+        return EXIT_FINDINGS
+    bad_input = (report.reason or "").startswith(UNUSABLE_DOCUMENT)
+    return EXIT_BAD_INPUT if bad_input else EXIT_INCOMPLETE
 
 
 def _format_named_by(path: Path) -> ReportFormat:

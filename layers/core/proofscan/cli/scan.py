@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from proofscan.cli import options
 from proofscan.cli.authority import covers_twin, policy_for
+from proofscan.cli.options import SharedOptions, option, with_shared_options
 from proofscan.cli.output import EXIT_INCOMPLETE, Destination, exit_code
 from proofscan.cli.progress import Progress
 from proofscan.engine.environment import DEFAULT_CONCURRENCY, Environment
@@ -25,62 +25,26 @@ if TYPE_CHECKING:
     from proofscan.engine.scanner import Scanner
 
 
+@with_shared_options
 def scan(
-    url: options.TargetArgument,
+    options: SharedOptions,
+    url: Annotated[
+        str,
+        typer.Argument(metavar="URL", help="Where to start. Its origin and path are the scope."),
+    ],
     authorized: Annotated[
         bool,
-        typer.Option(
-            "--authorized",
-            help="You may test the named origins. Needed for any host but loopback.",
-            rich_help_panel="What to scan",
-        ),
+        option("--authorized", "You may test the named origins. Needed for any host but loopback."),
     ] = False,
-    depth: options.DepthOption = None,
-    openapi: options.OpenApiOption = None,
-    origin: options.OriginOption = None,
-    exclude: options.ExcludeOption = None,
-    check: options.CheckOption = None,
-    read_only: options.ReadOnlyOption = False,
-    auth: options.AuthOption = None,
-    second_auth: options.SecondAuthOption = None,
-    logged_in_url: options.LoggedInUrlOption = None,
-    header: options.HeaderOption = None,
-    ca_cert: options.CaCertOption = None,
-    insecure: options.InsecureOption = False,
-    time_budget: options.TimeBudgetOption = None,
-    rate: options.RateOption = None,
     concurrency: Annotated[
-        int,
-        typer.Option(min=1, max=256, metavar="N", help="Requests at once.", rich_help_panel="Pace"),
+        int, typer.Option(min=1, max=256, metavar="N", help="Requests at once.")
     ] = DEFAULT_CONCURRENCY,
-    fail_on: options.FailOnOption = None,
-    on_incomplete: options.OnIncompleteOption = None,
-    report_format: options.FormatOption = None,
-    output: options.OutputOption = None,
 ) -> None:
     """Scan a site or API from this machine. It submits forms unless --read-only is given.
 
     Exits 0 on a pass, 1 on findings at the threshold, 2 on bad input, 3 if incomplete.
     """
-    request = options.build_request(
-        url,
-        auth=auth,
-        second_auth=second_auth,
-        openapi=openapi,
-        header=header,
-        ca_cert=ca_cert,
-        insecure=insecure,
-        depth=depth,
-        extra_origins=origin,
-        exclude=exclude,
-        checks=check,
-        read_only=read_only,
-        logged_in_url=logged_in_url,
-        time_budget_seconds=time_budget,
-        rate_limit=rate,
-        fail_on=fail_on,
-        on_incomplete=on_incomplete,
-    )
+    request = options.request(url)
 
     async def may_adopt(twin: str) -> bool:
         return covers_twin(request, twin)
@@ -90,9 +54,9 @@ def scan(
         namespace=request.project_name,
         concurrency=concurrency,
         may_adopt=may_adopt,
-        spec_path=options.spec_file(openapi),
+        spec_path=options.spec_file,
     )
-    destination = Destination.of(report_format, output)
+    destination = Destination.of(options.report_format, options.output)
     report = asyncio.run(_scan(request, environment))
     destination.write(report)
     raise typer.Exit(
@@ -124,14 +88,17 @@ async def _vet(request: ScanRequest, environment: Environment) -> None:
 
     if environment.spec_path:
         await from_file(environment.spec_path, site_of(request))
-    target = origin_of(request.target)
-    try:
-        await environment.policy.vet(target.host, target.port)
-    except AddressRefusedError as error:
-        raise InvalidInputError("URL", str(error)) from None
-    except NetError:
-        # A name that does not resolve is an unreachable target, which the scan reports.
-        return
+    for option, url in (("URL", request.target), ("--openapi", request.spec_url)):
+        if url is None:
+            continue
+        origin = origin_of(url)
+        try:
+            await environment.policy.vet(origin.host, origin.port)
+        except AddressRefusedError as error:
+            raise InvalidInputError(option, str(error)) from None
+        except NetError:
+            # A name that does not resolve is an outage, which the scan reports.
+            continue
 
 
 async def _drive(scanner: "Scanner", progress: Progress) -> None:

@@ -18,6 +18,8 @@ class ApiDiscovery(SiteProbe):
         self.spec_path = run.environment.spec_path
         # Crawled URLs that look like an OpenAPI document.
         self.documents = list(run.state.frontier.documents)
+        # The last download failed in a way that another try may mend.
+        self.met_outage = False
 
     async def add(self, endpoint: Endpoint, answer: Answer | None = None) -> None:
         """Keeps an operation for probing, or lists it as skipped. A repeat replaces it."""
@@ -48,7 +50,10 @@ class ApiDiscovery(SiteProbe):
         """A GET that may leave the scope; it carries credentials only on the scope's origins."""
         run = self._run
         endpoint = Endpoint(url=url, route="/", source="spec")
-        if origin_text(url) in run.scope.origins:
-            session = run.sender.sessions[User.FIRST].state
-            return await run.sender.browser.open(endpoint, session, Options(max_bytes=max_bytes))
-        return await run.sender.browser.open(endpoint, Credentials(), Options(max_bytes=max_bytes))
+        in_scope = origin_text(url) in run.scope.origins
+        identity = run.sender.sessions[User.FIRST].state if in_scope else Credentials()
+        self.met_outage = True
+        answer = await run.sender.browser.open(endpoint, identity, Options(max_bytes=max_bytes))
+        broke_off = answer.cut is not None and len(answer.body) < max_bytes
+        self.met_outage = broke_off or answer.status >= 500 or answer.status in (408, 429)
+        return answer

@@ -13,6 +13,9 @@ from proofscan.model.risk import risk_score
 from proofscan.model.verdict import GatePolicy
 from proofscan.model.vocabulary import Depth, Phase, ScanStatus, Verdict
 
+# Starts the reason of a scan that met bad input too late for it to be refused.
+UNUSABLE_DOCUMENT = "The OpenAPI document cannot be used."
+
 
 class Report(BaseModel):
     format_version: int = 1
