@@ -46,6 +46,41 @@ def test_the_scope_is_the_targets_path_less_the_exclusions():
     assert (outside, route(result, "/app/private/x").reason) == ([], "excluded")
 
 
+@pytest.mark.parametrize(
+    ("start", "onward", "options", "advice"),
+    [
+        ("/app", "/dashboard", {}, "use {origin}/ as the target"),
+        ("/shop/start", "/shop/stock/1", {}, "use {origin}/shop/ as the target"),
+        ("/app", "/login?next=/app", {}, "a login. Give auth"),
+        ("/app", "/login", {"auth": {"token": "stale-token"}}, "(auth) were not accepted"),
+        ("/app", "/app/home", {"exclude": ["/app/home"]}, "change exclude"),
+    ],
+)
+def test_a_start_url_that_redirects_out_of_scope_says_what_to_change(
+    start, onward, options, advice
+):
+    async def handler(request):
+        return redirect(onward) if request.path == start else missing()
+
+    log = []
+    with serving(recorded(handler, log)) as origin:
+        result = scan(origin, XSS, path=start, **options)
+    assert advice.format(origin=origin) in result.incomplete_reason
+    assert onward not in {request.path_qs for request in log}
+
+
+@pytest.mark.parametrize(("link", "noted"), [("/orders", True), ("http://other.invalid/", False)])
+def test_links_above_the_targets_path_are_noted(link, noted):
+    result = scan(site({"/home": links(link)}), XSS, path="/home")
+    assert any("shorter path" in note for note in result.coverage.notes) is noted
+
+
+def test_a_form_that_is_answered_by_a_bare_script_is_no_script_shell():
+    pages = {"/": "<form method=post action=/save></form>", "/save": "<script>close()</script>"}
+    result = scan(site(pages), XSS)
+    assert (route(result, "/save", "POST").status, result.coverage.notes) == ("tested", [])
+
+
 def test_an_excluded_start_url_is_not_contacted():
     log = []
     result = scan(recorded(search_site(), log), exclude=["/*"])

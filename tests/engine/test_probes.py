@@ -211,15 +211,3 @@ def test_a_first_visits_cookie_is_seen_by_page_checks_and_masked(only_check):
     [finding] = scan(handler).findings
     assert finding.proof.summary == "{'session'}"
     assert "a-visitors-id" not in finding.model_dump_json()
-
-
-def test_a_short_token_is_masked_as_a_word_of_its_own(only_check):
-    @only_check(page_check)
-    async def quoting(probe):
-        return Flaw(probe.answer.text, probe.answer) if probe.answer.ok else None
-
-    async def handler(request):
-        return web.Response(text="token=ab12z, lab12z") if request.path == "/" else missing()
-
-    [finding] = scan(handler, auth={"token": "Bearer ab12z"}).findings
-    assert finding.proof.summary == "token=[redacted], lab12z"

@@ -1,6 +1,7 @@
 """A request that the target understands, and from which probes are made."""
 
 from typing import Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, JsonValue
 
@@ -33,6 +34,11 @@ class Endpoint(BaseModel, frozen=True):
     # It takes a password, so it could replace the scan's own session.
     signs_in: bool = False
     extra: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @classmethod
+    def at(cls, url: str) -> Self:
+        """A plain GET."""
+        return cls(url=url, route=urlsplit(url).path)
 
     @property
     def media_type(self) -> str:

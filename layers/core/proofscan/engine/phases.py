@@ -27,9 +27,11 @@ from proofscan.engine.running.passive import inspect_answer
 from proofscan.engine.running.probing import judge_probing, probe_routes
 from proofscan.engine.running.retest import narrow_to
 from proofscan.engine.running.run import Run
+from proofscan.engine.running.second_user import require_second_user
 from proofscan.engine.state import Tally
 from proofscan.engine.users import User
 from proofscan.model.errors import ProofscanError
+from proofscan.model.report import UNUSABLE_DOCUMENT
 from proofscan.model.vocabulary import Phase
 
 
@@ -73,15 +75,18 @@ async def _discover(run: Run) -> None:
         if run.checks(Kind.PARAMETER):
             await run.step("wildcards", partial(find_wildcards, run))
             await run.step("outliers", partial(find_outliers, run))
+    await run.step("second user", partial(require_second_user, run))
     if seed:
         await run.step("narrow", partial(narrow_to, run, seed))
 
 
 async def _import_api(run: Run) -> None:
+    api = ApiDiscovery(run)
     try:
-        await discover_api(ApiDiscovery(run))
+        await discover_api(api)
     except ProofscanError as error:
-        raise ScanHaltedError(f"The OpenAPI document cannot be used. {error.detail}") from None
+        cause = "The OpenAPI document is unavailable." if api.met_outage else UNUSABLE_DOCUMENT
+        raise ScanHaltedError(f"{cause} {error.detail}") from None
 
 
 async def _settle(run: Run) -> None:

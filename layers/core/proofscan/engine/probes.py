@@ -83,7 +83,7 @@ class SiteProbe:
         tokens: bool = True,
         timeout: float | None = None,
     ) -> Answer:
-        endpoint = Endpoint(url=what, route=urlsplit(what).path) if isinstance(what, str) else what
+        endpoint = Endpoint.at(what) if isinstance(what, str) else what
         answer = await self._send(endpoint, user, Options(follow, headers or {}, timeout, tokens))
         if answer.first.status not in (429, *UNAVAILABLE):
             self.trace.asked.add((endpoint.method, urlsplit(endpoint.url).path))

@@ -9,7 +9,13 @@ from proofscan.model.inputs import Input, Name, single_line
 from proofscan.model.urls import HttpUrl
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_SCHEME = re.compile(r"^(?:bearer|token|basic|jwt) +", re.I)
 _FRAMING_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade"}
+
+
+def without_scheme(credential: str) -> str:
+    """The token of `Bearer token`."""
+    return _SCHEME.sub("", credential)
 
 
 def _header_name(name: str) -> str:
@@ -60,6 +66,15 @@ class TargetAuth(Input):
         if missing := _REQUIRED[forms[0]] - given:
             raise ValueError(f"also needs {' and '.join(sorted(missing))}")
         return self
+
+    def is_same_user(self, other: "TargetAuth") -> bool:
+        return self._identity() == other._identity()
+
+    def _identity(self) -> tuple[str, str]:
+        if self.login_url:
+            return self.login_url, (self.username or "").strip().casefold()
+        value = self.token or self.header_value or ""
+        return (self.header_name or "authorization").lower(), without_scheme(value)
 
     def secrets(self) -> list[str]:
         return [value for value in (self.token, self.header_value, self.password) if value]

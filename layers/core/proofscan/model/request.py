@@ -3,7 +3,14 @@
 import ssl
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from proofscan.model.credentials import HeaderName, HeaderValue, TargetAuth
 from proofscan.model.inputs import Input, Name
@@ -63,6 +70,14 @@ class ScanSettings(PlainSettings):
         None, repr=False, description="An OpenAPI document, as text or as an object."
     )
     ca_certificate: CaCertificate | None = Field(None, repr=False)
+
+    @field_validator("second_auth")
+    @classmethod
+    def _is_someone_else(cls, second: TargetAuth | None, info: ValidationInfo) -> TargetAuth | None:
+        first = info.data.get("auth")
+        if first and second and second.is_same_user(first):
+            raise ValueError("is the same user as auth; access checks need another account")
+        return second
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:

@@ -12,6 +12,7 @@ from proofscan.engine.crawl.endpoints import (
 )
 from proofscan.engine.crawl.frontier import Visit
 from proofscan.engine.crawl.limits import LIMITS
+from proofscan.engine.crawl.own_account import OwnAccounts
 from proofscan.engine.crawl.reading import Reading, is_wall, look_of, read, reads_as_asset
 from proofscan.engine.crawl.routes import keep, list_skipped
 from proofscan.engine.crawl.wildcards import absent_name
@@ -26,7 +27,7 @@ from proofscan.engine.mutation import without
 from proofscan.engine.running.run import Run
 from proofscan.engine.state import Route
 from proofscan.engine.traffic.browser import Options
-from proofscan.engine.traffic.scope import OUT_OF_SCOPE
+from proofscan.engine.traffic.scope import OUT_OF_SCOPE, origin_text
 from proofscan.engine.users import User
 from proofscan.model.ids import digest
 
@@ -42,6 +43,7 @@ class Crawler:
         self._frontier = run.state.frontier
         self._limits = LIMITS[run.request.depth]
         self._session = run.sender.sessions[User.FIRST]
+        self._accounts = OwnAccounts(run.request)
 
     async def seed(self) -> None:
         scope = self._run.scope
@@ -158,6 +160,14 @@ class Crawler:
         start = "/".join(urlsplit(url).path.split("/")[:3])
         self._run.state.note(f"Crawl trap: links under {start}/ repeat or grow without end.")
 
+    def _note_link_above(self, url: str, like: Link) -> None:
+        scope = self._run.scope
+        if like.purpose is Purpose.PAGE and not like.guessed and origin_text(url) == scope.origin:
+            self._run.state.note(
+                f"Links that lead out of {scope.base_url(scope.origin)} were not followed. "
+                "To scan their pages too, give a shorter path as the target."
+            )
+
     def _is_imaginary(self, visit: Visit, reading: Reading) -> bool:
         """Whether a guessed address turned out to have nothing of its own behind it."""
         if not visit.guessed:
@@ -181,7 +191,8 @@ class Crawler:
             frontier.led_to_wall += reading.is_wall and (status != 200)
         elif status < 400 or (status not in _NOT_FOUND and visit.endpoint.source != "link"):
             frontier.open_pages += 1
-            frontier.shells += reading.found.shell
+            # A form's answer is often a bare script that closes a pop-up or moves on.
+            frontier.shells += reading.found.shell and visit.endpoint.source == "link"
             frontier.other_pages += not reading.found.shell
 
     def _endpoints_in(self, visit: Visit, reading: Reading) -> Iterator[tuple[Endpoint, Link]]:
@@ -199,8 +210,10 @@ class Crawler:
         for form in found.forms:
             endpoint = crawled_form(form, fill(form), login_url).model_copy(update={"page": page})
             if not any(is_sent_as(endpoint, call) for call, guessed in calls if not guessed):
+                endpoint = self._accounts.guarded(endpoint, form)
                 yield self._with_own_cookies(endpoint), Link(form.action)
-        for endpoint, guessed in calls:
+        for call, guessed in calls:
+            endpoint = self._accounts.guarded(call)
             yield self._with_own_cookies(endpoint), Link(endpoint.url, guessed=guessed)
 
     def _with_own_cookies(self, endpoint: Endpoint) -> Endpoint:
@@ -227,6 +240,7 @@ class Crawler:
         objection = run.sender.objection(endpoint)
         if objection == OUT_OF_SCOPE:
             if not reads_as_asset(run, endpoint.url):
+                self._note_link_above(endpoint.url, like)
                 return
             objection = None
         frontier.seen.add(identity)

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from functools import partial
 
 from proofscan.engine.crawl.limits import MOST_MEMBERS
-from proofscan.engine.crawl.wildcards import absent_name, answer_to
+from proofscan.engine.crawl.wildcards import absent_name
 from proofscan.engine.endpoint import Endpoint
 from proofscan.engine.errors import NotSentError, UnansweredError
 from proofscan.engine.mutation import mutate
@@ -45,7 +45,7 @@ async def _reaction(run: Run, endpoint: Endpoint) -> Hashable:
         if parameter.location is Location.QUERY:
             odd = mutate(odd, parameter, name + _BREAKER)
     try:
-        usual, answer = await answer_to(run, endpoint), await answer_to(run, odd, is_probe=True)
+        usual, answer = await run.load(endpoint), await run.load(odd, is_probe=True)
     except (NotSentError, UnansweredError):
         return None
     echoes = frozenset(re.findall(rf"(\W?){name}(.{{0,{len(_BREAKER)}}})", answer.text))

@@ -1,6 +1,7 @@
 """Whether the scan got to the application at all: at first contact, and after discovery."""
 
 import asyncio
+import posixpath
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -9,7 +10,7 @@ from proofscan.engine.endpoint import Endpoint
 from proofscan.engine.errors import ScanHaltedError, UnansweredError
 from proofscan.engine.running.run import Run
 from proofscan.engine.traffic.browser import Options
-from proofscan.engine.traffic.scope import is_twin, origin_text, rebased
+from proofscan.engine.traffic.scope import EXCLUDED, is_twin, origin_text, rebased
 from proofscan.engine.users import Credentials, User
 
 _MOST_ADOPTIONS = 3
@@ -131,14 +132,31 @@ def _why_shut_out(run: Run) -> str | None:
 
 def _why_empty(run: Run) -> str:
     if onward := run.state.frontier.start_leads_to:
-        return (
-            f"Nothing is in scope: the start URL redirects to {onward}. Use that address as the "
-            "target, add its origin to extra_origins (--origin), or give auth if it is a login."
-        )
+        return f"Nothing is in scope: the start URL redirects to {onward}{_way_in(run, onward)}"
     return (
         f"Nothing was found to test: the start URL answers {run.state.start_status}. "
         "Check the target's path and health; for an API, give its OpenAPI document."
     )
+
+
+def _way_in(run: Run, onward: str) -> str:
+    """Goes on from the address to which the start URL redirects, and says what to change."""
+    scope, is_login = run.scope, run.state.frontier.walls > 0
+    if is_login and run.request.auth:
+        return f", a login. {_NOT_ACCEPTED}"
+    if scope.refusal(onward) == EXCLUDED:
+        where, change = "which is excluded", "change exclude"
+    elif origin_text(onward) == scope.origin:
+        folder = scope.base_url(scope.origin)
+        shared = posixpath.commonpath([urlsplit(url).path or "/" for url in (folder, onward)])
+        target = f"{scope.origin}{shared.rstrip('/')}/"
+        where, change = f"outside {folder}", f"use {target} as the target, which covers both"
+    else:
+        where = "on another origin"
+        change = f"use it as the target, or add {origin_text(onward)} to extra_origins (--origin)"
+    if is_login:
+        return f", a login. Give auth (--auth); or, to scan the login page itself, {change}."
+    return f", {where}. To scan it, {change}."
 
 
 async def _as_stranger(run: Run, url: str) -> Answer:
@@ -147,7 +165,7 @@ async def _as_stranger(run: Run, url: str) -> Answer:
             f"Nothing is in scope: the start URL is {refusal}. Change target or exclude."
         )
     try:
-        endpoint = Endpoint(url=url, route=urlsplit(url).path)
+        endpoint = Endpoint.at(url)
         return await run.sender.browser.open(endpoint, Credentials(), Options())
     except UnansweredError as error:
         raise ScanHaltedError(error.advice) from None

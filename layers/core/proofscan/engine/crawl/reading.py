@@ -88,7 +88,7 @@ async def read(run: Run, visit: Visit) -> Reading:
             return Reading(
                 answer.status, found=discover(answer.url, answer.response, endpoint.page)
             )
-        answer = await run.while_logged_in(lambda: run.sender.send(endpoint, User.FIRST, Options()))
+        answer = await run.load(endpoint)
     except (UnansweredError, NotSentError) as error:
         return Reading(failure=str(error))
     if answer.cut:
@@ -129,7 +129,7 @@ async def _discover(run: Run, visit: Visit, answer: Answer) -> Discovered:
 
 async def _script(run: Run, url: str) -> str:
     async def fetch() -> str:
-        endpoint = Endpoint(url=url, route=urlsplit(url).path)
+        endpoint = Endpoint.at(url)
         try:
             if reads_as_asset(run, url):
                 answer = await run.sender.browser.open(endpoint, Credentials(), Options())

@@ -70,10 +70,12 @@ def settle_routes(state: ScanState, limits: CrawlLimits) -> None:
         if len(keys) >= _fold_at([state.routes[key].endpoint for key in keys], limits):
             _fold(state, sorted(keys), limits.samples)
     _share_out(state, limits)
+    passed_over: Counter[str] = Counter()
     for key, count in state.frontier.passed_over.items():
-        method, address = key.split(" ")[:2]
+        passed_over[" ".join(key.split(" ")[:2])] += count
+    for place, count in passed_over.items():
         state.note(
-            f"Crawl trap or look-alikes: {method} {address} kept showing nothing new, so "
+            f"Crawl trap or look-alikes: {place} kept showing nothing new, so "
             f"{count:,} more of its addresses were not visited."
         )
 

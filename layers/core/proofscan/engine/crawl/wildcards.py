@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Callable
 from functools import partial
 
-from proofscan.engine.answer import Answer
 from proofscan.engine.crawl.reading import look_of
 from proofscan.engine.discovery.routes import sibling_group
 from proofscan.engine.endpoint import Endpoint
@@ -14,9 +13,7 @@ from proofscan.engine.mutation import mutate
 from proofscan.engine.parameters import Location, parameters_of
 from proofscan.engine.running.run import Run
 from proofscan.engine.state import Route
-from proofscan.engine.traffic.browser import Options
 from proofscan.engine.traffic.scope import origin_text
-from proofscan.engine.users import User
 
 _SEGMENT = f"{Location.PATH}:name"
 
@@ -49,11 +46,6 @@ async def find_wildcards(run: Run) -> None:
     await run.in_parallel(samples, once)
 
 
-async def answer_to(run: Run, endpoint: Endpoint, *, is_probe: bool = False) -> Answer:
-    options = Options(is_probe=is_probe)
-    return await run.while_logged_in(lambda: run.sender.send(endpoint, User.FIRST, options))
-
-
 async def _try_folder(run: Run, key: str, route: Route) -> None:
     group = sibling_group(route.endpoint.url)
     sample = route.endpoint.model_copy(update={"route": group})
@@ -75,7 +67,7 @@ async def _try_folder(run: Run, key: str, route: Route) -> None:
 async def _answers_any_name(run: Run, sample: Endpoint) -> bool:
     name = absent_name()
     other = _renamed(sample, lambda _: name)
-    answer = await answer_to(run, other)
+    answer = await run.load(other)
     turned_away = answer.location or answer.status in (401, 403)
     if turned_away or look_of(answer) == run.state.frontier.missing:
         return False
@@ -83,12 +75,12 @@ async def _answers_any_name(run: Run, sample: Endpoint) -> bool:
         return True
     # "No such user" is the handler's own 404; a deeper path gets the folder's.
     deeper = other.with_url(f"{other.url.partition('?')[0].rstrip('/')}/{name}")
-    return look_of(await answer_to(run, deeper)) != look_of(answer)
+    return look_of(await run.load(deeper)) != look_of(answer)
 
 
 async def _resolves_paths(run: Run, sample: Endpoint, checksum: int) -> bool:
     """Whether `./name`, with its slash encoded, is the same file."""
-    answer = await answer_to(run, _renamed(sample, lambda name: f"./{name}"), is_probe=True)
+    answer = await run.load(_renamed(sample, lambda name: f"./{name}"), is_probe=True)
     is_own = answer.ok and look_of(answer) != run.state.frontier.missing
     return is_own and zlib.crc32(answer.body) == checksum
 

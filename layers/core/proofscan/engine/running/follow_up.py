@@ -15,9 +15,7 @@ from proofscan.engine.running.ledger import run_check
 from proofscan.engine.running.probing import enter_outcome, probe_for
 from proofscan.engine.running.run import Run
 from proofscan.engine.state import Deferred, Outcome
-from proofscan.engine.traffic.browser import Options
 from proofscan.engine.traffic.sharing import Memo
-from proofscan.engine.users import User
 
 # Every probe of a form may have made a record with a page of its own.
 _NEW_PAGES = 400
@@ -61,7 +59,7 @@ async def reread(run: Run) -> None:
 
 async def _load(run: Run, page: Endpoint) -> Answer | None:
     try:
-        return await run.while_logged_in(lambda: run.sender.send(page, User.FIRST, Options()))
+        return await run.load(page)
     except (NotSentError, UnansweredError):
         return None
 

@@ -10,15 +10,18 @@ from proofscan.engine.inspection.secret_formats import secrets_in
 from proofscan.engine.sessions.cookies import looks_like_session
 from proofscan.engine.state import ScanState
 from proofscan.engine.users import User
+from proofscan.model.credentials import without_scheme
 from proofscan.model.request import ScanRequest
 
 MASK = "[redacted]"
 
 _JWT = re.compile(r"\beyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*")
 _CREDENTIAL_HEADERS = {"authorization", "proxy-authorization", "x-auth-token"}
-_SCHEME = re.compile(r"(?:bearer|token|basic|jwt) +", re.I)
-# A shorter secret is masked only as a whole word, or it would take other words apart.
+_ORIGIN = re.compile(r"https?://[^/?\s]*")
+# A shorter value may be an ordinary word, such as `admin` or `true`.
 _DISTINCTIVE = 8
+# A shorter one is masked only where it stands alone: `1` is part of too much else.
+_MASKED_ANYWHERE = 4
 
 
 class Redactor:
@@ -42,23 +45,31 @@ class Redactor:
                 continue
             self._cookies |= session.login_cookies
             held = [value for name, value in session.jar.pairs() if self._is_secret_cookie(name)]
-            secrets |= {*session.secrets, *(value for value in held if len(value) >= _DISTINCTIVE)}
+            secrets |= {*session.secrets, *filter(_is_distinctive, held)}
         secrets |= {part for secret in secrets for part in _parts(secret)}
         spellings = {spelling for secret in secrets if secret for spelling in _spellings(secret)}
         self._long = sorted((s for s in spellings if len(s) >= _DISTINCTIVE), key=len, reverse=True)
-        short = "|".join(re.escape(s) for s in spellings if len(s) < _DISTINCTIVE)
-        self._short = re.compile(rf"(?<![A-Za-z0-9])(?:{short})(?![A-Za-z0-9])") if short else None
+        short = {each for each in spellings if len(each) < _DISTINCTIVE}
+        words = {*request.headers.values(), *(auth.password for auth in logins)}
+        self._short = _any_of(short)
+        self._short_in_path = _any_of(
+            each
+            for each in short
+            if _is_distinctive(each) or (len(each) >= _MASKED_ANYWHERE and each not in words)
+        )
 
     def address(self, url: str) -> str:
-        """Spares short secrets in the path: the password `admin` is no reason to hide `/admin`."""
-        path, mark, query = url.partition("?")
-        return self._without_long(path) + mark + (query and self.text(query))
+        """Spares the origin, and words in the path: the password `admin` does not hide `/admin`."""
+        origin = found[0] if (found := _ORIGIN.match(url)) else ""
+        path, mark, query = url.removeprefix(origin).partition("?")
+        path = self._short_in_path.sub(MASK, self._without_long(path))
+        return f"{origin}{path}{mark}{query and self.text(query)}"
 
     def text(self, text: str) -> str:
         text = self._without_long(text)
         for _, secret in list(secrets_in(text)):
             text = text.replace(secret, MASK)
-        return self._short.sub(MASK, text) if self._short else text
+        return self._short.sub(MASK, text)
 
     def header(self, name: str, value: str) -> str:
         lowered = name.lower()
@@ -68,8 +79,7 @@ class Redactor:
                 _, mark, attributes = rest.partition(";")
                 value = f"{cookie}={MASK}{mark}{attributes}"
         elif lowered in self._headers and lowered != "cookie":
-            scheme = _SCHEME.match(value)
-            return (scheme[0] if scheme else "") + MASK
+            return value.removesuffix(without_scheme(value)) + MASK
         elif lowered == "cookie":
             pairs = (pair.partition("=") for pair in value.split("; "))
             value = "; ".join(
@@ -86,10 +96,27 @@ class Redactor:
         return _JWT.sub(MASK, text).encode(errors="replace").decode()
 
 
+def _is_distinctive(value: str) -> bool:
+    is_word = value.isalpha() or len(value) < _MASKED_ANYWHERE
+    return len(value) >= _DISTINCTIVE or not is_word
+
+
+def _any_of(secrets: Iterable[str]) -> re.Pattern[str]:
+    """Matches the mask as well, so that a secret which is part of it cannot take it apart."""
+    return re.compile(
+        "|".join(
+            re.escape(each)
+            if len(each) >= _MASKED_ANYWHERE
+            else rf"(?<![A-Za-z0-9]){re.escape(each)}(?![A-Za-z0-9])"
+            for each in sorted({MASK, *secrets}, key=len, reverse=True)
+        )
+    )
+
+
 def _parts(secret: str) -> list[str]:
     """The token of `Bearer token`, and each value of a cookie header."""
     values = [pair.partition("=")[2].strip() for pair in secret.split(";")]
-    return [_SCHEME.sub("", secret), *(value for value in values if len(value) >= _DISTINCTIVE)]
+    return [without_scheme(secret), *filter(_is_distinctive, values)]
 
 
 def _spellings(secret: str) -> set[str]:

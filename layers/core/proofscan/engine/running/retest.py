@@ -7,9 +7,7 @@ from proofscan.engine.running.passive import inspect_answer
 from proofscan.engine.running.run import Run
 from proofscan.engine.sessions.signs import asks_for_login
 from proofscan.engine.state import Route, Seed
-from proofscan.engine.traffic.browser import Options
 from proofscan.engine.traffic.scope import rebased
-from proofscan.engine.users import User
 from proofscan.model.coverage import CoverageStatus
 
 
@@ -36,9 +34,7 @@ async def narrow_to(run: Run, seed: Seed) -> None:
 
 async def _load(run: Run, seed: Seed, route: Route) -> None:
     try:
-        answer = await run.while_logged_in(
-            lambda: run.sender.send(route.endpoint, User.FIRST, Options())
-        )
+        answer = await run.load(route.endpoint)
     except (NotSentError, UnansweredError) as error:
         route.status, route.reason, route.finished = CoverageStatus.ERRORED, str(error), True
         return

@@ -5,15 +5,19 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Literal, TypeVar
 
+from proofscan.engine.answer import Answer
 from proofscan.engine.check import Check, Kind
+from proofscan.engine.endpoint import Endpoint
 from proofscan.engine.environment import Environment
 from proofscan.engine.errors import ScanHaltedError
 from proofscan.engine.events import ScanEvent
 from proofscan.engine.sessions.watch import watching_sessions
 from proofscan.engine.state import ScanState, Seed
+from proofscan.engine.traffic.browser import Options
 from proofscan.engine.traffic.scope import Scope
 from proofscan.engine.traffic.sender import Sender
 from proofscan.engine.traffic.sharing import Memo
+from proofscan.engine.users import User
 from proofscan.model.events import ToolStatus
 from proofscan.model.request import ScanRequest
 from proofscan.model.vocabulary import Phase
@@ -124,6 +128,13 @@ class Run:
             for task in workers:
                 task.cancel()
             await asyncio.gather(*workers, return_exceptions=True)
+
+    async def load(
+        self, endpoint: Endpoint, user: User = User.FIRST, *, is_probe: bool = False
+    ) -> Answer:
+        """One request outside any check, redone if the session turns out to have ended."""
+        options = Options(is_probe=is_probe)
+        return await self.while_logged_in(lambda: self.sender.send(endpoint, user, options))
 
     async def while_logged_in(
         self, work: Callable[[], Awaitable[T]], before_redo: Callable[[], None] = lambda: None

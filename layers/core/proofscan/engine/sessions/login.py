@@ -47,7 +47,7 @@ class Login:
 
 
 async def log_in(auth: TargetAuth, login_url: str, send: Send) -> Login:
-    page = await send(Endpoint(url=login_url, route=urlsplit(login_url).path))
+    page = await send(Endpoint.at(login_url))
     login = Login([*page.hops, page])
     if form := _login_form(page, auth):
         answer = await send(_filled(form, auth))

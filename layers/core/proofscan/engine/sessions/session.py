@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from urllib.parse import urlsplit
 
 from proofscan.engine.answer import Answer
 from proofscan.engine.discovery.tokens import is_csrf_name
@@ -17,10 +16,9 @@ from proofscan.engine.traffic.browser import Browser, Identity, Options
 from proofscan.engine.traffic.scope import Scope, origin_text, rebased
 from proofscan.engine.traffic.sharing import Recheck
 from proofscan.engine.users import Credentials
-from proofscan.model.credentials import TargetAuth
+from proofscan.model.credentials import TargetAuth, without_scheme
 from proofscan.model.request import ScanRequest
 
-_SCHEME = re.compile(r"(?:bearer|token|basic|jwt) ", re.I)
 _OTHER_SCHEME = re.compile(r"(?:Token|JWT)\b")
 _LOGIN_ATTEMPTS = 2
 _MOST_ENDERS = 4
@@ -30,6 +28,10 @@ _WORD_LOADS = 4
 _SHORT_LIFE = 400
 _CAREFUL_AT_ONCE = 4
 _MOST_SECRETS = 200
+
+
+def _names_scheme(token: str) -> bool:
+    return without_scheme(token) != token
 
 
 class Session:
@@ -266,11 +268,11 @@ class Session:
         return witness
 
     async def _get(self, url: str, identity: Identity) -> Answer:
-        endpoint = Endpoint(url=url, route=urlsplit(url).path)
+        endpoint = Endpoint.at(url)
         return await self._send(endpoint, identity, Options())
 
     def _authorization(self, token: str) -> str:
-        return token if _SCHEME.match(token) else f"{self.state.scheme} {token}"
+        return token if _names_scheme(token) else f"{self.state.scheme} {token}"
 
     async def _send(self, endpoint: Endpoint, identity: Identity, options: Options) -> Answer:
         """Once in a scan, adopts the word that the target's 401 asks for in place of `Bearer`."""
@@ -279,7 +281,7 @@ class Session:
         asked = _OTHER_SCHEME.match(challenge)
         sent = answer.request.header("authorization") or ""
         chosen_by_us = (
-            self.auth and not self.auth.header_name and not _SCHEME.match(self.auth.token or "")
+            self.auth and not self.auth.header_name and not _names_scheme(self.auth.token or "")
         )
         if not (asked and chosen_by_us and sent.startswith("Bearer ") and identity is self.state):
             return answer

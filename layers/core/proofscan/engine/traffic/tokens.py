@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from urllib.parse import urlsplit
 
 from proofscan.engine.answer import Answer
 from proofscan.engine.discovery.charset import charset_of
@@ -55,7 +54,7 @@ class TokenKeeper:
                 return answer
             self._lasting.pop(key, None)
         async with self._one_at_a_time:
-            page = await load(Endpoint(url=key[0], route=urlsplit(key[0]).path))
+            page = await load(Endpoint.at(key[0]))
             if page is None:
                 return None
             tokens, used = _tokens_on(page, endpoint), self._last[key]
