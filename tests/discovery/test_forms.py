@@ -57,6 +57,15 @@ def test_form_opened_between_table_rows_keeps_its_controls():
         ("<input type=radio name=r value=1><input type=radio name=r value=2 checked>", ["2"]),
         ("<input type=checkbox name=terms>", ["on"]),
         ("<input type=checkbox name=active checked><input type=checkbox name=staff>", ["on"]),
+        ("<select name=s><option value=3 selected>Delete all<option value=4>Star</select>", ["4"]),
+        ("<label><span><input type=checkbox name=c></span> Delete my account</label>", []),
+        ("<input type=checkbox name=c> Remove this post<br>", []),
+        ("<input type=radio name=r value=1> <b>Delete</b><input type=radio name=r value=2>", ["2"]),
+        ("<input type=checkbox name=c> <button>Delete</button>", ["on"]),
+        (
+            "<select name=s multiple><option>a<option selected>b<option selected>Delete</select>",
+            ["b", "Delete"],
+        ),
         ("<input type=file name=f accept='image/*'>", ["proofscan.png"]),
     ],
 )
@@ -125,6 +134,8 @@ PASSWORDS = "<input type=password name=p1><input type=password name=p2>"
     [
         ("/do", "<input type=hidden name=_method value=DELETE>", Hazard.DELETION),
         ("/do", "<button name=b value=delete>✕</button>", Hazard.DELETION),
+        ("/do", "<input type=radio name=choice value=delete checked>", Hazard.DELETION),
+        ("/do", "<input type=checkbox name=c checked> Delete this post", Hazard.DELETION),
         ("/do", "<input type=checkbox name=row-DELETE>", None),
         ("/do", "<select name=action><option value=''><option>delete_selected</select>", None),
         ("/do", "<input type=password name=oldpass>", Hazard.PASSWORD_CHANGE),

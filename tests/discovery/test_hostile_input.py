@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proofscan.engine.discovery.hazards import call_hazard, form_hazard
+from proofscan.engine.discovery.hazards import Hazard, call_hazard, form_hazard
+from proofscan.engine.discovery.javascript import expressions, reader, syntax
 from proofscan.model.urls import canonical_url
 from tests.discovery.reading import paths, read, read_script, requests
 
@@ -21,10 +22,13 @@ SCRIPTS = {
     "shared objects": "a={};" + "a={x:a,y:a};" * 200 + "JSON.stringify(a)",
     "cycle": "a={};a.a=a;JSON.stringify(a);u=new URL('/u');u.searchParams.set('u',u);''+u",
     "recursion": "function f(){f();g()}function g(){f()}f();h=f.call;f.call.call.call(f)",
+    "chunk names": "function n(){};n.u=e=>'/a'+" + "1" * 300_000,
+    "nested routes": f"p='{'x' * 3000}';r={{}};" + "r={path:p,children:[r]};" * 900,
     "fan-out": "".join(f"function f{n}(){{{f'f{n + 1}();' * 7}}}" for n in range(10)) + "f0()",
 }
 PAGES = {
     "nesting": "<div>" * 100_000,
+    "slashes that close nothing": "<section/>" * 100_000,
     "unclosed formatting": "".join(f"<b id={n}><p>x" for n in range(20_000)),
     "attributes": "<p " + " ".join(f"a{n}=1" for n in range(200_000)) + ">",
     "templates": "<template>" * 200 + "</template>" * 200,
@@ -34,7 +38,8 @@ PAGES = {
 
 
 @pytest.mark.parametrize("kind", SCRIPTS)
-def test_request_after_hostile_script_is_found(kind):
+def test_request_after_hostile_script_is_found(monkeypatch, kind):
+    monkeypatch.setattr(expressions, "_SECONDS", 600)
     assert ("GET", "/after", None) in requests(read_script(f"{SCRIPTS[kind]};fetch('/after')"))
 
 
@@ -43,10 +48,40 @@ def test_link_after_hostile_markup_is_found(kind):
     assert "/after" in paths(read(f"{PAGES[kind]}<a href=/after>"))
 
 
-def test_script_with_too_many_tokens_is_finished_as_text():
-    found = read_script("/*" + "," * 500_000 + "*/fetch('/after')")
-    assert paths(found) == ["/after"]
-    assert found.notes == ("a script was too large or too tangled to read in full",)
+PARTLY_READ = ("a script was too large or too tangled to read in full",)
+LONG_TEXT = f"a='{'x' * 8000}';"
+WIDE_OBJECT = "o={" + "".join(f"k{n}:a," for n in range(300)) + "};"
+
+
+@pytest.mark.parametrize("token", [",", ")", "a "])
+def test_script_with_too_many_tokens_is_finished_as_text(token):
+    found = read_script("/*" + token * 750_000 + "*/fetch('/after')")
+    assert (paths(found), found.notes) == (["/after"], PARTLY_READ)
+
+
+def test_the_scripts_of_a_page_share_one_limit(monkeypatch):
+    monkeypatch.setattr(syntax, "_MAX_TOKENS", 100)
+    script = f"<script>{'a;' * 30}</script>"
+    assert (read(script).notes, read(script * 2).notes) == ((), PARTLY_READ)
+
+
+@pytest.mark.parametrize("built", ["a+1", "`${a}`", "{...o}", "new o", "JSON.stringify(o)"])
+def test_large_values_use_up_the_steps(monkeypatch, built):
+    monkeypatch.setattr(reader, "_SCRIPT_STEPS", 5000)
+    assert read_script(LONG_TEXT + WIDE_OBJECT + "v=a;" * 100).notes == ()
+    assert read_script(LONG_TEXT + WIDE_OBJECT + f"v={built};" * 100).notes == PARTLY_READ
+
+
+@pytest.mark.parametrize("limit", [(expressions, "_SECONDS"), (reader, "_GATHERING_SECONDS")])
+def test_a_script_that_runs_out_of_time_still_gives_its_strings(monkeypatch, limit):
+    monkeypatch.setattr(*limit, -1)
+    found = read_script("function f(){fetch('/a')}f()")
+    assert (found.calls, paths(found), found.notes) == ((), ["/a"], PARTLY_READ)
+
+
+def test_a_request_of_megabytes_is_left_out():
+    found = read_script(LONG_TEXT + WIDE_OBJECT + "axios.post('/big',o);fetch('/after')")
+    assert (requests(found), found.notes) == ([("GET", "/after", None)], PARTLY_READ)
 
 
 def test_too_many_guesses_are_noted():
@@ -81,4 +116,4 @@ def test_any_text_gives_only_sendable_requests(text, media_type):
     urls = [item.url for item in (*found.links, *found.calls)] + [f.action for f in found.forms]
     assert urls == [canonical_url(url) for url in urls]
     for hazard in (*map(form_hazard, found.forms), *map(call_hazard, found.calls)):
-        assert hazard is None or hazard.value
+        assert hazard in (None, *Hazard)

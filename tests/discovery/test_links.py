@@ -18,6 +18,7 @@ from tests.discovery.reading import SITE, paths, read, requests, response
         ("<base href=/root/><a href=x>", ["/root/", "/root/x"]),
         ("<img srcset='/a,b.png 1x,/c.png, /d.png 2x'>", ["/a,b.png", "/c.png", "/d.png"]),
         ("<a ping='/p /q'><video poster=/v><object data=/o>", ["/p", "/q", "/v", "/o"]),
+        ("<a href=/photo data-method=zoom>", ["/photo"]),
         ("<svg><image xlink:href=/i /></svg>", ["/i"]),
         ("""<meta http-equiv=REFRESH content="0;URL='/next'">""", ["/next"]),
         ("<iframe srcdoc='<a href=/inner>'></iframe>", ["/inner"]),
@@ -62,6 +63,24 @@ def test_declared_requests_are_not_links():
     )
     assert requests(found) == [("DELETE", "/posts/1", ""), ("POST", "/vote", "why=ok&up=1")]
     assert found.links == ()
+
+
+def test_declared_headers_are_only_those_that_can_be_sent():
+    declared = '{"X-Tab": "é1", "a b": "1", "Content-Length": "5", "Authorization": "x"}'
+    (call,) = read(f"<div hx-get=/a hx-headers='{declared}'>").calls
+    assert call.headers == (("X-Tab", "1"),)
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<button onclick=\"location.href='/bye'\">Sign out</button>",
+        "<button data-href=/bye>Sign out</button><a href=/bye></a>",
+        "<a href=/bye></a><button data-href=/bye>Sign out</button>",
+    ],
+)
+def test_a_label_is_kept_whichever_mention_of_the_address_has_it(html):
+    assert [link.label for link in read(html).links] == ["Sign out"]
 
 
 def test_headers():

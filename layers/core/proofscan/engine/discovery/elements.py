@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from proofscan.engine.discovery.documents import read_json
 from proofscan.engine.discovery.forms import CONTROLS, field_of
 from proofscan.engine.discovery.harvest import Harvest
-from proofscan.engine.discovery.headers import read_header
+from proofscan.engine.discovery.headers import read_header, sendable_headers
 from proofscan.engine.discovery.markup import attributes_of, label_of, parse_html
 from proofscan.engine.discovery.references import MAX_URL_LENGTH, looks_like_url
 from proofscan.engine.discovery.shapes import URLENCODED, Call, Form, Purpose
@@ -28,7 +28,7 @@ _MEDIA_ATTRIBUTES = re.compile(
 )
 _REQUEST_ATTRIBUTE = re.compile(r"(?:data-)?(?:hx|ic)-(get|post|put|patch|delete)")
 _HANDLER = re.compile(r"on[a-z]+|(?:@|v-on:|x-on:|hx-on:|ng-(?=click|submit))[\w.:-]+|x-init")
-_SRCSET_CANDIDATE = re.compile(r"[\s,]*(\S+?)(?:,+(?=\s|$)|(?=\s|$)[^,]*)")
+_SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*?)(?:,+(?=\s|$)|(?=\s|$)[^,]*)")
 _BINDING = re.compile(r"\{\{|\[\[|\$\{|<%")
 _PLACEHOLDER = re.compile(r"(?<=/)(?:__[A-Za-z]+__|:[A-Za-z_]+)(?=[/?]|$)")
 _CONSTANT_BINDING = re.compile(r"""\{\{\s*(['"])([^'"{}]*)\1\s*\}\}""")
@@ -117,7 +117,7 @@ class ElementReader:
         self, node: LexborNode, attributes: dict[str, str], name: str, reference: str
     ) -> None:
         reference = _CONSTANT_BINDING.sub(r"\2", reference).strip()
-        method = attributes.get("data-method") or attributes.get("data-turbo-method")
+        method = (attributes.get("data-method") or attributes.get("data-turbo-method", "")).upper()
         if reference[:11].lower() == "javascript:":
             self.handlers.append((node, unquote(reference[11:])))
         elif embedded := _DATA_MARKUP.match(reference):
@@ -125,8 +125,8 @@ class ElementReader:
         elif _BINDING.search(reference):
             if not _BINDING.search(rest := _LEADING_BINDING.sub("", reference)):
                 self.harvest.guess(rest, label_of(node))
-        elif method and method.upper() != "GET":
-            self._read_declared_request(node, attributes, method.upper(), reference)
+        elif method in ("POST", "PUT", "PATCH", "DELETE"):
+            self._read_declared_request(node, attributes, method, reference)
         elif not reference.startswith("#"):
             purpose = _purpose(node, attributes, name)
             label = label_of(node) if node.tag in ("a", "area") else ""
@@ -162,11 +162,11 @@ class ElementReader:
     ) -> None:
         """htmx, Turbo and Rails declare in attributes the requests that their script will send."""
         url = self.harvest.resolve(reference)
-        if url is None or not method.isalpha():
+        if url is None:
             return
         fields = tuple(f for f in map(field_of, node.css(CONTROLS)[:200]) if f.name)
         pairs = urlencode([*fill(Form(url, fields=fields)), *_json_pairs(attributes, "hx-vals")])
-        headers = tuple(_json_pairs(attributes, "hx-headers"))
+        headers = sendable_headers(_json_pairs(attributes, "hx-headers"))
         label = "" if node.tag == "form" else label_of(node)
         if method == "GET":
             query = f"{'&' if '?' in url else '?'}{pairs}" if pairs else ""

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from proofscan.engine.discovery.markup import attributes_of, label_of, parse_html
 from proofscan.engine.discovery.references import resolve
 from proofscan.engine.discovery.shapes import MULTIPART, URLENCODED, Field, Form
+from proofscan.engine.discovery.wording import hazard_in
 
 CONTROLS = "input, select, textarea, button"
 _MAX_FORMS = 1000
@@ -61,6 +62,7 @@ def field_of(control: LexborNode, label: str = "") -> Field:
         label = value or label_of(control)
     elif kind in ("checkbox", "radio"):
         value = attributes.get("value", "on")
+        label = label or _caption_of(control)
     return Field(
         name=attributes.get("name", ""),
         kind=kind or "text",
@@ -79,17 +81,40 @@ def field_of(control: LexborNode, label: str = "") -> Field:
     )
 
 
+def _caption_of(box: LexborNode) -> str:
+    """The words of the label around a box, or else those right after it."""
+    for ancestor in (box.parent, box.parent and box.parent.parent):
+        if ancestor and ancestor.tag == "label":
+            return label_of(ancestor)
+    beside = box.next
+    if beside and beside.is_text_node and not (beside.text_content or "").strip():
+        beside = beside.next
+    if beside and beside.is_text_node:
+        return " ".join((beside.text_content or "")[:200].split())
+    return label_of(beside) if beside and beside.tag in ("label", "span", "b", "strong") else ""
+
+
 def _length(text: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 7 else None
 
 
-def _options_of(select: LexborNode) -> tuple[tuple[str, ...], str]:
-    def value_of(option: LexborNode) -> str:
-        return attributes_of(option).get("value", " ".join(option.text().split()))
+def _option_value(option: LexborNode) -> str:
+    return attributes_of(option).get("value", " ".join(option.text().split()))
 
-    options = tuple(map(value_of, select.css("option:not([disabled])")[:_MAX_OPTIONS]))
-    selected = select.css_first("option[selected]")
-    return options, value_of(selected) if selected else ""
+
+def _one_for_each_choice(control: LexborNode, field: Field) -> list[Field]:
+    """Leaving out what a multiple choice has selected would erase it from the stored record."""
+    several = field.kind == "select" and "multiple" in control.attributes
+    selected = control.css("option[selected]")[:_MAX_FIELDS] if several else []
+    return [replace(field, value=_option_value(option)) for option in selected] or [field]
+
+
+def _options_of(select: LexborNode) -> tuple[tuple[str, ...], str]:
+    def harmless(selector: str) -> tuple[str, ...]:
+        options = select.css(selector)[:_MAX_OPTIONS]
+        return tuple(_option_value(each) for each in options if not hazard_in(label_of(each)))
+
+    return harmless("option:not([disabled])"), next(iter(harmless("option[selected]")), "")
 
 
 def _controls_by_form(
@@ -123,7 +148,7 @@ def _submissions(
             # Scripts enable a disabled button once the form is valid, so it counts.
             buttons.append((field, attributes_of(control)))
         elif field.name and field.kind not in _INERT and "disabled" not in control.attributes:
-            fields.append(field)
+            fields += _one_for_each_choice(control, field)
     own = attributes_of(element)
     for button, overrides in buttons[:_MAX_BUTTONS] or [(None, {})]:
         reference, method, enctype = (

@@ -30,10 +30,12 @@ class Harvest:
             self._add(Link(url, purpose_of(url, purpose), label))
 
     def guess(self, reference: str, label: str = "") -> None:
-        if self._guesses >= MAX_GUESSES:
+        # A label is wanted even past the limit: it may mark a known address as harmful.
+        url = self.resolve(reference) if label or self._guesses < MAX_GUESSES else None
+        if self._guesses >= MAX_GUESSES and url not in self.links:
             self.note(f"only the first {MAX_GUESSES:,} addresses in loose text were taken")
-        elif (url := self.resolve(reference)) and url not in self.links:
-            self._guesses += 1
+        elif url:
+            self._guesses += url not in self.links
             self._add(Link(url, purpose_of(url), label, guessed=True))
 
     def guess_from_text(self, text: str) -> None:
@@ -60,10 +62,11 @@ class Harvest:
         known = self.links.get(link.url)
         if known is None and len(self.links) >= MAX_LINKS:
             self.note(f"only the first {MAX_LINKS:,} links were taken")
-        elif known is None or known.guessed:
+        elif known is None:
             self.links[link.url] = link
-        elif link.label not in known.label:
-            self.links[link.url] = replace(known, label=_joined(known.label, link.label))
+        elif link != known:
+            surer = link if known.guessed else known
+            self.links[link.url] = replace(surer, label=_joined(known.label, link.label))
 
 
 def _joined(known: str, label: str) -> str:

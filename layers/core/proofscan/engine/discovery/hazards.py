@@ -44,9 +44,8 @@ def hazard_of(
 def form_hazard(form: Form) -> Hazard | None:
     """Judges the form as `fill` submits it: a "delete" box that stays unticked is no hazard."""
     masked = {field.name for field in form.fields if field.kind == "password"}
-    commands = [
-        ("action", field.value) for field in form.fields if field.kind in ("submit", "image")
-    ]
+    chosen = (field for field in form.fields if field.checked or field.kind in ("submit", "image"))
+    commands = [("action", text) for field in chosen for text in (field.value, field.label)]
     pairs = [(_as_password(name) if name in masked else name, value) for name, value in fill(form)]
     return hazard_of(form.method, form.action, form.label, [*pairs, *commands])
 

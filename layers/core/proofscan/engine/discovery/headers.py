@@ -1,13 +1,27 @@
-"""Reads the addresses in response headers, and in `<meta http-equiv>` copies of them."""
+"""The addresses in response headers, and the request headers that a page may ask for."""
 
 import re
+from collections.abc import Iterable
 
 from proofscan.engine.discovery.harvest import Harvest
-from proofscan.engine.discovery.shapes import Purpose
+from proofscan.engine.discovery.shapes import Pairs, Purpose
 
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(["']?)(.+)""", re.I | re.DOTALL)
 _LINK = re.compile(r"<([^<>]*)>")
 _REPORT_URI = re.compile(r"report-uri\s+([^;]+)", re.IGNORECASE)
+_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]{1,100}", re.ASCII)
+# The scan brings its own credentials, and the client frames its own messages.
+_DROPPED = re.compile(
+    "authorization|cookie|host|content-(?:type|length)|transfer-encoding|connection|common"
+)
+
+
+def sendable_headers(headers: Iterable[tuple[str, str]]) -> Pairs:
+    return tuple(
+        (name, re.sub(r"[^ -~]+", " ", value).strip())
+        for name, value in dict(headers).items()
+        if _NAME.fullmatch(name) and not _DROPPED.fullmatch(name.lower())
+    )
 
 
 def read_header(name: str, value: str, harvest: Harvest) -> None:

@@ -76,10 +76,15 @@ class _Flattener:
             self._formatting[name] += 1
         elif len(self._open) >= _MAX_DEPTH:
             return False
-        elif not text.endswith("/>") or name in ("div", "span"):
+        elif not (text.endswith("/>") and self._may_close_itself(name)):
             self._open.append(name)
             self._counts[name] += 1
         return True
+
+    def _may_close_itself(self, name: str) -> bool:
+        """Outside SVG and MathML, the slash in `<section/>` means nothing."""
+        foreign = any(name == root or self._counts[root] for root in ("svg", "math"))
+        return foreign and name not in ("div", "span")
 
     def _close(self, name: str) -> None:
         if self._formatting[name]:

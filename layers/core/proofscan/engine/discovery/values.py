@@ -4,6 +4,7 @@ import base64
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from proofscan.engine.discovery.shapes import Field, Form
 from proofscan.engine.discovery.wording import hazard_in
@@ -67,6 +68,7 @@ _UPLOADS = (
 _SIMPLE_PATTERN = re.compile(r"(\\[dw]|\[[^\]^][^\]]*\]|\\?[\w @.-])(?:\{(\d{1,2})[,\d]*\}|[+*?])?")
 
 
+@lru_cache(maxsize=1024)
 def plausible_value(name: str, kind: str = "text") -> str:
     if kind in _BY_KIND:
         return _BY_KIND[kind]

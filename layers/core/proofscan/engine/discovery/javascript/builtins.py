@@ -64,7 +64,7 @@ def construct(name: str, arguments: list[Value]) -> Value:
     first, second = [*arguments, None, None][:2]
     if name in ("URLSearchParams", "Headers", "HttpParams", "HttpHeaders", "FormData"):
         pairs = parse_qsl(first.lstrip("?"), True) if isinstance(first, str) else pairs_of(first)
-        return Params(list(pairs), multipart=name == "FormData")
+        return Params(list(pairs[:MAX_ITEMS]), multipart=name == "FormData")
     if name == "URL":
         href, base = text_of(first), text_of(second)
         if base.startswith("http") and is_known(base) and not href.startswith("http"):

@@ -1,5 +1,7 @@
 """Evaluates the expressions that build values: literals, names, members and operators."""
 
+import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,6 +22,7 @@ from proofscan.engine.discovery.javascript.values import (
     likelier,
     text_of,
     truth_of,
+    weight_of,
 )
 
 FUNCTIONS = (
@@ -32,6 +35,13 @@ FUNCTIONS = (
 )
 # Each level takes up to four Python frames.
 _MAX_DEPTH = 120
+# Steps bound ordinary code, the same way every time. The clock is for steps that are made slow.
+_SECONDS = 5.0
+_STEPS_PER_CLOCK_READING = 16
+# What these build may be kept, so it is paid for by its size.
+_BUILDERS = frozenset(
+    ("string", "template_string", "binary_expression", "augmented_assignment_expression")
+) | {"object", "call_expression", "new_expression"}
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
 _EQUALITIES = ("===", "==", "!==", "!=")
 
@@ -51,12 +61,14 @@ class Frame:
 
 
 class Expressions(ABC):
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, steps: int) -> None:
         self.host = host
         self.globals = Scope(names=host.globals, is_function=True)
-        self.frame = Frame(Script(b"", ""), self.globals)
+        self.frame = Frame(Script(b""), self.globals)
         self.steps = 0
-        self.step_limit = 0
+        self.step_limit = steps
+        self._deadline = time.thread_time() + _SECONDS
+        self._next_clock_reading = 0
         self._depth = 0
         self._outer_reads = 0
         self.rules: dict[str, Callable[[Node], Value]] = {
@@ -87,16 +99,16 @@ class Expressions(ABC):
         """A node with no rule of its own has its children evaluated, and the last one's value."""
         if node is None:
             return None
-        self.steps += 1
-        if self.steps > self.step_limit:
-            raise OutOfStepsError
+        self._take_step()
         if self._depth >= _MAX_DEPTH:
             return Unknown()
         self._depth += 1
         try:
-            if rule := self.rules.get(node.type):
-                return rule(node)
             value: Value = Unknown()
+            if rule := self.rules.get(kind := node.type):
+                value = rule(node)
+                self.steps += weight_of(value) if kind in _BUILDERS else 0
+                return value
             for child in children_of(node):
                 value = self.evaluate(child)
             return value
@@ -128,6 +140,7 @@ class Expressions(ABC):
             spread = child.type == "spread_element" and isinstance(value, list)
             if len(values) < MAX_ITEMS:
                 values.extend(value if spread else [value])
+        self.steps += weight_of(values)
         return values
 
     def key_of(self, node: Node | None) -> str:
@@ -156,6 +169,15 @@ class Expressions(ABC):
             else:
                 pending.extend(self._destructured(node, value))
 
+    def _take_step(self) -> None:
+        self.steps += 1
+        if self.steps >= self._next_clock_reading:
+            self._next_clock_reading = self.steps + _STEPS_PER_CLOCK_READING
+            if time.thread_time() > self._deadline:
+                self.steps = sys.maxsize
+        if self.steps > self.step_limit:
+            raise OutOfStepsError
+
     def _destructured(self, pattern: Node, value: Value) -> list[tuple[Node | None, Value]]:
         children = children_of(pattern)
         if pattern.type in ("assignment_pattern", "object_assignment_pattern"):
@@ -166,12 +188,12 @@ class Expressions(ABC):
             return [(child, self.host.get(value, str(i))) for i, child in enumerate(children)]
         if pattern.type != "object_pattern":
             return [(child, value) for child in children[-1:]]
-        parts = []
+        parts: list[tuple[Node | None, Value]] = []
         for child in children:
             key = child.child_by_field_name("key") or child.child_by_field_name("left") or child
             whole = child.type == "rest_pattern"
             parts.append((child, value if whole else self.host.get(value, self.key_of(key))))
-        return list(parts)
+        return parts
 
     def _scope_of(self, name: str) -> Scope | None:
         scope: Scope | None = self.frame.scope
@@ -215,10 +237,8 @@ class Expressions(ABC):
         entries: dict[str, Value] = {}
         for child in children_of(node):
             if child.type == "pair":
-                key, value = (
-                    self.key_of(child.child_by_field_name("key")),
-                    self.part(child, "value"),
-                )
+                key = self.key_of(child.child_by_field_name("key"))
+                value = self.part(child, "value")
             elif child.type == "spread_element":
                 if isinstance(spread := self.evaluate(child), dict) and len(entries) < MAX_ITEMS:
                     entries.update(spread)
@@ -246,10 +266,8 @@ class Expressions(ABC):
         return value
 
     def _unary(self, node: Node) -> Value:
-        operator, value = (
-            self.text(node.child_by_field_name("operator")),
-            self.part(node, "argument"),
-        )
+        operator = self.text(node.child_by_field_name("operator"))
+        value = self.part(node, "argument")
         if operator == "!" and (truth := truth_of(value)) is not None:
             return not truth
         return None if operator == "void" else Unknown()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborNode
 
-from proofscan.engine.discovery.harvest import MAX_CALLS
+from proofscan.engine.discovery.harvest import MAX_CALLS, MAX_GUESSES
 from proofscan.engine.discovery.javascript import builtins
 from proofscan.engine.discovery.javascript.document import Document
 from proofscan.engine.discovery.javascript.requests import JQUERY, METHODS, Draft, draft_of
@@ -35,6 +35,7 @@ _ROUTE_KEYS = frozenset(
     )
 )
 _MAX_LISTENERS = 300
+_MAX_HEADERS = 50
 
 
 @dataclass
@@ -44,7 +45,8 @@ class Host:
     # Each with the uncalled function whose reading gave it, if any.
     drafts: list[tuple[Draft, int | None]] = field(default_factory=list)
     called: set[int] = field(default_factory=set)
-    addresses: list[tuple[Value, str]] = field(default_factory=list)
+    # Each with its label.
+    addresses: dict[tuple[str | Address, str], None] = field(default_factory=dict)
     routes: list[dict[str, Value]] = field(default_factory=list)
     bases: list[Value] = field(default_factory=list)
     # The object on which a bundler's runtime keeps `p`, its public path, and `u`, its chunk names.
@@ -158,17 +160,19 @@ class Host:
     def notice_text(self, value: Value, *, certain: bool = False) -> None:
         """Keeps a computed string that is, or with less certainty may be, an address."""
         if isinstance(value, Address) or (isinstance(value, str) and (certain or "/" in value)):
-            self.addresses.append((value, self._label))
+            self.addresses[value, self._label] = None
 
     def notice_object(self, entries: dict[str, Value]) -> None:
-        if isinstance(entries.get("path"), str) and not _ROUTE_KEYS.isdisjoint(entries):
+        is_route = isinstance(entries.get("path"), str) and not _ROUTE_KEYS.isdisjoint(entries)
+        if is_route and len(self.routes) < MAX_GUESSES:
             self.routes.append(entries)
 
     def _notice_call(self, callee: Unknown, arguments: list[Value]) -> None:
         if callee.path.endswith(("Cookies.set", "$.cookie")) and len(arguments) > 1:
             self._set_cookie(text_of(arguments[0]), arguments[1])
         elif callee.name == "when" and len(arguments) == 2 and isinstance(arguments[1], dict):
-            self.notice_object({**arguments[1], "path": arguments[0]})
+            telling = {key: arguments[1][key] for key in _ROUTE_KEYS if key in arguments[1]}
+            self.notice_object({**telling, "path": arguments[0]})
         elif arguments:
             navigates = callee.path.endswith(("location.assign", "location.replace"))
             self.notice_text(arguments[0], certain=navigates or callee.path == "open")
@@ -213,6 +217,7 @@ class Host:
         writes = text_of(draft.method or "GET").upper() != "GET"
         names = [name for name in self.function_names[-3:] if writes and len(name) > 3]
         draft.label = " | ".join(filter(None, (self._label, *names)))
+        draft.headers = draft.headers[-_MAX_HEADERS:]
         draft.cookies = tuple(self._cookies.items())
         if len(self.drafts) < MAX_CALLS * 2:
             self.drafts.append((draft, self._explored))

@@ -43,8 +43,7 @@ class Jump(Enum):
 
 class Interpreter(Expressions):
     def __init__(self, host: Host, steps: int) -> None:
-        super().__init__(host)
-        self.step_limit = steps
+        super().__init__(host, steps)
         self._uncalled: OrderedDict[int, Closure] = OrderedDict()
         self._finished: set[int] = set()
         self._stack: list[Closure] = []
@@ -107,7 +106,7 @@ class Interpreter(Expressions):
         self, closure: Closure, arguments: list[Value], this: Value = None, *, bounded: bool = True
     ) -> Value:
         active = any(caller.node.id == closure.node.id for caller in self._stack)
-        if active or len(self._stack) >= _MAX_CALL_DEPTH:
+        if active or len(self._stack) >= _MAX_CALL_DEPTH or self.steps > self.step_limit:
             return Unknown(closure.name)
         limit = self.step_limit
         if bounded:

@@ -1,10 +1,12 @@
 """Reads a script, or all the scripts of a page, into a harvest."""
 
 import re
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from typing import TypeVar
 
 from tree_sitter import Node
 
@@ -16,14 +18,16 @@ from proofscan.engine.discovery.javascript.host import Host
 from proofscan.engine.discovery.javascript.interpreter import Interpreter
 from proofscan.engine.discovery.javascript.requests import call_of, sample_segment, sample_url
 from proofscan.engine.discovery.javascript.syntax import (
-    affordable_part,
+    BoundedParser,
     literals_with_paths,
     parse,
     unescape,
 )
 from proofscan.engine.discovery.javascript.values import Closure, Script, Value, is_known, text_of
-from proofscan.engine.discovery.references import looks_like_url, resolve
+from proofscan.engine.discovery.references import MAX_URL_LENGTH, looks_like_url, resolve
 from proofscan.engine.discovery.shapes import Purpose
+
+T = TypeVar("T")
 
 _SCRIPT_STEPS = 500_000
 _PAGE_STEPS = 60_000
@@ -32,7 +36,10 @@ _PAGE_SCRIPT_BYTES = 150_000
 # A script this small may only hold the settings that the others use.
 _SETTINGS_BYTES = 1500
 _MAX_HANDLERS = 300
-_MAX_BASES = 2
+_MAX_BASES = 100
+_BASES_TRIED = 2
+_MAX_CALL_CHARACTERS = 32_000
+_GATHERING_SECONDS = 2.0
 _MAX_CHUNKS = 300
 _PARTLY_READ = "a script was too large or too tangled to read in full"
 
@@ -45,16 +52,16 @@ _MODULE = re.compile(r"(?:\.{1,2}/|/|https?://)[\w@./:~-]+\.[cm]?js(?:\?[\w=&.-]
 _SUBSTITUTION = re.compile(r"\$\{[^{}]*\}")
 _MARKUP = re.compile(r"<\w[^<>]*\b(?:href|src|action)\s*=", re.IGNORECASE)
 _ROUTE_PARAMETER = re.compile(r"(?<![^/]):(\w+)(?:\([^/]*\))?[?*+]?")
-_CHUNK_ID = re.compile(rb"""[{,]\s*["']?([\w-]+)["']?\s*:\s*["']|(\d+)\s*===|===\s*(\d+)""")
+_CHUNK_ID = re.compile(rb"""[{,]\s*["']?([\w-]+)["']?\s*:\s*["']|\b(\d+)\s*===|===\s*(\d+)""")
 # XML namespaces, and the names by which bundled modules refer to each other.
 _NEVER_REQUESTED = re.compile(r"https?://(?:www\.w3\.org|schemas?\.).*|(?:\.{1,2}/)+[\w@/-]+")
 
 
 def read_script(text: str, url: str, elements: ElementReader) -> None:
-    interpreter = Interpreter(Host(None), _SCRIPT_STEPS)
-    parsed = _read_literals(text, url, elements)
+    parsed = _read_literals(text, url, elements, BoundedParser())
     if parsed is None:
         return
+    interpreter = Interpreter(Host(None), _SCRIPT_STEPS)
     with suppress(OutOfStepsError):
         interpreter.run(*parsed)
         _read_chunk_names(interpreter, url, elements.harvest)
@@ -67,18 +74,19 @@ def read_page_scripts(
     elements: ElementReader, document: Document, external: Mapping[str, str]
 ) -> None:
     """Inline scripts and handler attributes, with the external scripts that they may call."""
-    inline = [_read_literals(text, elements.harvest.base, elements) for text in elements.scripts[:]]
+    base, parser = elements.harvest.base, BoundedParser()
+    inline = [_read_literals(text, base, elements, parser) for text in elements.scripts[:]]
     handlers = [
         (parsed, element)
         for element, code in elements.handlers[:_MAX_HANDLERS]
-        if (parsed := _read_literals(code, elements.harvest.base, elements))
+        if (parsed := _read_literals(code, base, elements, parser))
     ]
     steps = _PAGE_STEPS + sum(len(parsed[1].source) for parsed in inline if parsed) // 4
     interpreter = Interpreter(Host(document), min(steps, _SCRIPT_STEPS))
     with suppress(OutOfStepsError):
         for url in dict.fromkeys(elements.script_urls):
             text = external.get(url, "")
-            if text and (shared := _shared_script(text, url)):
+            if text and (shared := _shared_script(text)):
                 interpreter.run(*shared)
         for root, script in filter(None, inline):
             interpreter.run(root, script)
@@ -95,17 +103,20 @@ def sends_requests(text: str) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _shared_script(text: str, url: str) -> tuple[Node, Script] | None:
+def _shared_script(text: str) -> tuple[Node, Script] | None:
     source = text.encode(errors="replace")
-    root = parse(source) if sends_requests(text) or len(source) < _SETTINGS_BYTES else None
-    return (root, Script(source, url, _marks_in(source), shared=True)) if root else None
+    wanted = sends_requests(text) or len(source) < _SETTINGS_BYTES
+    root = parse(source) if wanted else None
+    return (root, Script(source, _marks_in(source), shared=True)) if root else None
 
 
-def _read_literals(text: str, url: str, elements: ElementReader) -> tuple[Node, Script] | None:
+def _read_literals(
+    text: str, url: str, elements: ElementReader, parser: BoundedParser
+) -> tuple[Node, Script] | None:
     """Takes the addresses that stand in strings and comments, and gives the parsed script."""
     harvest, whole = elements.harvest, text.encode(errors="replace")
-    source = affordable_part(whole)
-    root = parse(source)
+    source = parser.affordable_part(whole)
+    root = parser.parse(source)
     if unparsed := whole[len(source) if root else 0 :]:
         harvest.note(_PARTLY_READ)
         harvest.guess_from_text(unparsed.decode(errors="replace"))
@@ -118,7 +129,7 @@ def _read_literals(text: str, url: str, elements: ElementReader) -> tuple[Node, 
             harvest.guess_from_text(literal.lstrip("/*"))
         else:
             _read_string(_SUBSTITUTION.sub("1", unescape(literal[1:-1])), url, elements)
-    return root, Script(source, url, _marks_in(source))
+    return root, Script(source, _marks_in(source))
 
 
 def _marks_in(source: bytes) -> list[int] | None:
@@ -157,21 +168,33 @@ def _gather(interpreter: Interpreter, harvest: Harvest) -> None:
     host = interpreter.host
     if interpreter.steps > interpreter.step_limit:
         harvest.note(_PARTLY_READ)
-    bases = list(dict.fromkeys(filter(None, map(sample_url, host.bases))))
+    deadline = time.thread_time() + _GATHERING_SECONDS
+
+    def in_time(items: Iterable[T]) -> Iterator[T]:
+        for item in items:
+            if time.thread_time() > deadline:
+                harvest.note(_PARTLY_READ)
+                return
+            yield item
+
+    bases = list(dict.fromkeys(filter(None, map(sample_url, host.bases[:_MAX_BASES]))))
     harvest.api_urls.update(dict.fromkeys(filter(None, map(harvest.resolve, bases))))
-    for draft, explored in host.drafts:
+    for draft, explored in in_time(host.drafts):
         # A wrapper that was read before its callers were gave only a sketch of their requests.
         if explored in host.called and not is_known(text_of(draft.url)):
             continue
         # A client that could not be followed is one of those seen, or has no base URL at all.
         unsure = draft.by_unknown_client and not text_of(draft.url).startswith((*bases, "http"))
-        candidates = [draft.base, *(bases[:_MAX_BASES] if unsure else ())]
+        candidates = [draft.base, *(bases[:_BASES_TRIED] if unsure else ())]
         for base in candidates:
-            if call := call_of(replace(draft, base=base), harvest):
+            call = call_of(replace(draft, base=base), harvest)
+            if call and len(repr(call)) > _MAX_CALL_CHARACTERS:
+                harvest.note(_PARTLY_READ)
+            elif call:
                 harvest.call(replace(call, guessed=len(candidates) > 1))
                 if len(candidates) == 1:
                     harvest.api_urls[call.url] = None
-    for address, label in host.addresses:
+    for address, label in in_time(host.addresses):
         reference = sample_url(address) or ""
         if _MODULE.fullmatch(reference) or _NEVER_REQUESTED.fullmatch(reference):
             continue
@@ -194,6 +217,8 @@ def _route_paths(routes: list[dict[str, Value]]) -> Iterator[str]:
             continue
         seen.add(id(route))
         path = _with_samples(own if own.startswith("/") else f"{parent}/{own}").strip("/")
+        if len(path) > MAX_URL_LENGTH:
+            continue
         if path and "*" not in path:
             yield path
         pending.extend((path, child) for child in reversed(_children(route)))

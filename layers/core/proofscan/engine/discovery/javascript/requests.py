@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from proofscan.engine.discovery.harvest import Harvest
+from proofscan.engine.discovery.headers import sendable_headers
 from proofscan.engine.discovery.javascript.values import (
     HOLE,
     Address,
@@ -26,11 +27,6 @@ from proofscan.engine.discovery.values import plausible_value
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 JQUERY = ("$", "jQuery")
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]{1,100}", re.ASCII)
-# The scan brings its own credentials, and the client frames its own messages.
-_DROPPED_HEADERS = re.compile(
-    "authorization|cookie|host|content-(?:type|length)|transfer-encoding|connection|common"
-)
 _LEADING_HOLES = re.compile(rf"^(?:(?:https?:)?//(?=\ue000)|{HOLE.pattern}(?:://|//|:\d*)?)+")
 _HTTP_LIBRARY = re.compile(r"[$_]?(?:axios|https?|api|ky|superagent)(?:client|instance)?", re.I)
 
@@ -175,26 +171,18 @@ def call_of(draft: Draft, harvest: Harvest) -> Call | None:
     if url is None:
         return None
     content_type, body = (None, None) if reads else _body_of(draft)
-    headers = _headers_of(draft)
-    names = [*headers, *(name for name, _ in pairs_of(draft.body))]
+    headers = sendable_headers((name, sample_text(value, name)) for name, value in draft.headers)
+    names = [name for name, _ in (*headers, *pairs_of(draft.body))]
     return Call(
         method,
         url,
-        tuple((str(name), value) for name, value in headers.items()),
+        tuple((str(name), value) for name, value in headers),
         draft.cookies,
         content_type,
         body,
         draft.label,
         typed_names=tuple(str(name) for name in names if isinstance(name, Typed)),
     )
-
-
-def _headers_of(draft: Draft) -> dict[str, str]:
-    return {
-        name: re.sub(r"[^ -~]+", " ", sample_text(value, name)).strip()
-        for name, value in draft.headers
-        if _HEADER_NAME.fullmatch(name) and not _DROPPED_HEADERS.fullmatch(name.lower())
-    }
 
 
 def _encoded_pairs(value: Value) -> str:
@@ -220,7 +208,6 @@ def _body_of(draft: Draft) -> tuple[str | None, str | None]:
     if isinstance(body, str) and HOLE.sub("", body):
         sniffed = {"{": JSON, "[": JSON, "<": "application/xml"}.get(body.lstrip()[:1])
         content_type = declared or sniffed or (URLENCODED if "=" in body else "text/plain")
-        return content_type, _sample_query(body) if content_type == URLENCODED else sample_text(
-            body
-        )
+        sample = _sample_query if content_type == URLENCODED else sample_text
+        return content_type, sample(body)
     return (declared, "{}") if "json" in declared else (None, None)

@@ -3,14 +3,15 @@
 import re
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
 
 _PARSE_SECONDS = 4.0
-_MAX_PUNCTUATION = 300_000
-_PUNCTUATION = b"([{,;.=+-*/!?:&|<>~^%`\n"
+_MAX_TOKENS = 700_000
+_TOKEN = re.compile(rb"\w+|\S")
 _CHUNK = 16_384
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.S)
 _SIMPLE_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\n": "", "0": ""}
@@ -23,28 +24,40 @@ def _language() -> Language:
     return Language(tree_sitter_javascript.language())
 
 
-def affordable_part(source: bytes) -> bytes:
-    """The tree takes hundreds of bytes a token, so a script with too many is cut."""
-    tokens = 0
-    for start in range(0, len(source), _CHUNK):
-        chunk = source[start : start + _CHUNK]
-        tokens += len(chunk) - len(chunk.translate(None, _PUNCTUATION))
-        if tokens > _MAX_PUNCTUATION:
-            return source[:start]
-    return source
+@dataclass
+class BoundedParser:
+    """For the scripts of one response, which share its limits."""
+
+    _tokens: int = 0
+    _seconds: float = 0
+
+    def affordable_part(self, source: bytes) -> bytes:
+        """The tree takes hundreds of bytes a token, so a script with too many is cut."""
+        for start in range(0, len(source), _CHUNK):
+            self._tokens += len(_TOKEN.findall(source, start, start + _CHUNK))
+            if self._tokens > _MAX_TOKENS:
+                return source[:start]
+        return source
+
+    def parse(self, source: bytes) -> Node | None:
+        """None when the parser, which is quadratic on some broken input, ran out of time."""
+        began = time.thread_time()
+        deadline = began + _PARSE_SECONDS - self._seconds
+        try:
+            tree = Parser(_language()).parse(
+                lambda offset, _: source[offset : offset + _CHUNK],
+                progress_callback=lambda *_: time.thread_time() > deadline,
+            )
+        except ValueError:
+            return None
+        finally:
+            self._seconds += time.thread_time() - began
+        return tree.root_node
 
 
 def parse(source: bytes) -> Node | None:
-    """None when the parser, which is quadratic on some broken input, ran out of time."""
-    deadline = time.thread_time() + _PARSE_SECONDS
-    try:
-        tree = Parser(_language()).parse(
-            lambda offset, _: source[offset : offset + _CHUNK],
-            progress_callback=lambda *_: time.thread_time() > deadline,
-        )
-    except ValueError:
-        return None
-    return tree.root_node
+    """One short script, with the limit on time to itself."""
+    return BoundedParser().parse(source)
 
 
 def literals_with_paths(root: Node, source: bytes) -> Iterator[tuple[str, int, int]]:

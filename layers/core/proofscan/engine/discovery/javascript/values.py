@@ -15,7 +15,7 @@ HOLE = re.compile("\ue000([^\ue000\ue001]*)\ue001")
 _MAX_JSON_DEPTH = 8
 _MAX_JSON_VALUES = 300
 
-# None, bool, int, float, str, list, dict, or one of the classes below.
+# None, bool, int, str, list, dict, or one of the classes below.
 Value: TypeAlias = Any
 
 
@@ -49,7 +49,6 @@ class Scope:
 @dataclass(frozen=True, slots=True, eq=False)
 class Script:
     source: bytes
-    url: str
     # Where requests and addresses seem to be, in order. None: small enough to read it all.
     marks: list[int] | None = None
     # Already read on its own, so only what this page sets going is followed.
@@ -111,7 +110,7 @@ def text_of(value: Value, name: str = "") -> str:
             return value
         case bool():
             return str(value).lower()
-        case int() | float():
+        case int():
             return str(value)
         case Params():
             return "&".join(f"{key}={_in_query(item, key)}" for key, item in value.pairs)[:MAX_TEXT]
@@ -147,7 +146,7 @@ def sample_json(value: Value) -> Value:
             return {key: sample(inner, key, depth + 1) for key, inner in pairs_of(item)}
         if isinstance(item, list):
             return [sample(inner, name, depth + 1) for inner in item[:10]]
-        if isinstance(item, bool | int | float):
+        if isinstance(item, int):
             return item
         text = sample_text(item or None, name)
         return 1 if text == "1" and not isinstance(item, str) else text
@@ -181,12 +180,26 @@ def is_known(value: Value) -> bool:
     return not isinstance(value, Unknown) and not (isinstance(value, str) and "\ue000" in value)
 
 
+def weight_of(value: Value) -> int:
+    """The memory that it holds itself, in units of roughly a hundred bytes."""
+    match value:
+        case str():
+            return len(value) // 64
+        case dict() | list():
+            return len(value) // 4
+        case Params():
+            return len(value.pairs)
+        case Address():
+            return weight_of(value.href)
+    return 0
+
+
 def truth_of(value: Value) -> bool | None:
     if isinstance(value, str):
         return True if HOLE.sub("", value) else (None if value else False)
     if isinstance(value, Unknown):
         return None
-    return bool(value) if value is None or isinstance(value, int | float) else True
+    return bool(value) if value is None or isinstance(value, int) else True
 
 
 def likelier(first: Value, second: Value) -> Value:
