@@ -94,11 +94,13 @@ def test_operations_that_reset_destroy_or_sign_out_are_never_sent_even_if_linked
         "/things/{id}": {"post": {"summary": "Save"}, "get": {"summary": "Wipe it"}},
         "/orders/{id}/cancel": {"post": {}},
         "/session/logout": {"post": {}},
+        "/session/end": {"get": {"operationId": "userSignOut"}},
         "/auth/refresh": {"post": {}},
         "/me/password": {"post": {}},
         "/settings": {"put": {}},
     }
     harmless = {"/bus/stops": {"get": {}}, "/deleted-items": {"get": {"summary": "List removals"}}}
+    harmless["/catalog-offers"] = {"get": {"operationId": "listBlogOutlines"}}
     requests = []
     handler = recording(requests, lambda request: page(f"<a href=/fixtures>{request.path}</a>"))
     routes = operations(scan(handler, NONE, spec=document(dangerous | harmless)))
@@ -240,6 +242,23 @@ def test_public_operations_do_not_hide_that_the_credentials_are_refused():
     half_public = api.scan(NONE, spec=spec, auth=None, second_auth=None)
     assert half_public.incomplete_reason is None
     assert any("Only the API's public operations" in note for note in half_public.coverage.notes)
+
+
+@pytest.mark.parametrize(
+    ("status", "secured", "locked_out"),
+    [(403, "/orders", True), (302, "/orders", True), (403, "/admin/orders", False)],
+)
+def test_credentials_may_be_refused_with_403_or_a_redirect(status, secured, locked_out):
+    def respond(request):
+        if request.path == secured:
+            return web.Response(
+                status=status, headers={"Location": "/login"} if status < 400 else {}
+            )
+        return web.json_response({"ok": True}) if request.path in ("/", "/news") else refuse(404)
+
+    spec = document({"/news": {"get": {}}, secured: {"get": {"security": [{"bearer": []}]}}})
+    result = scan(recording([], respond), NONE, spec=spec, auth={"token": "stale-token"})
+    assert ("(auth) were not accepted" in (result.incomplete_reason or "")) is locked_out
 
 
 @pytest.mark.parametrize("place", ["/v3/api-docs", "/help/api.yaml"])

@@ -19,6 +19,7 @@ from proofscan.engine.openapi.operations import Body, Operation
 from proofscan.engine.openapi.outline import Outline, calling_order, first_looks, pointer_of
 from proofscan.engine.openapi.wire import Draft
 from proofscan.engine.parameters import Location, parameters_of
+from proofscan.engine.sessions.signs import asks_for_login
 from proofscan.engine.traffic.likeness import gist
 from proofscan.engine.users import User
 
@@ -37,12 +38,12 @@ class Exploration(BaseModel):
     answered_2xx: int = 0
     answered_by_shell: int = 0
     refused: int = 0
-    # The statuses with which the operations that need a login answered each user.
-    secured_statuses: dict[User, set[int]] = {}
+    # The users whom some operation that needs a login served, and those whom one turned away.
+    admitted: set[User] = set()
+    turned_away: set[User] = set()
 
     def is_locked_out(self, user: User) -> bool:
-        statuses = self.secured_statuses.get(user, set())
-        return 401 in statuses and min(statuses) >= 400
+        return user in self.turned_away - self.admitted
 
 
 class Explorer:
@@ -114,8 +115,14 @@ class Explorer:
         return called
 
     def _note_status(self, operation: Operation, user: User, answer: Answer | None) -> None:
-        if answer and operation.secured and not intent.open_by_nature(operation):
-            self._state.secured_statuses.setdefault(user, set()).add(answer.status)
+        if answer is None or not operation.secured or intent.open_by_nature(operation):
+            return
+        # Many frameworks refuse bad credentials with 403, but the second user may just rank lower.
+        ranks_enough = user is User.FIRST and not self._outline.for_higher_role(operation)
+        if asks_for_login(answer) or (answer.status == 403 and ranks_enough):
+            self._state.turned_away.add(user)
+        elif answer.ok:
+            self._state.admitted.add(user)
 
     def _is_shell(self, answer: Answer) -> bool:
         return self._shell is not None and answer.is_html and gist(answer) == gist(self._shell)

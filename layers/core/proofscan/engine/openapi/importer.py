@@ -157,7 +157,6 @@ class _Import:
             operation_id=text(node.get("operationId")),
             summary=text(node.get("summary")),
             description=text(node.get("description")),
-            tags=[text(tag, 60) for tag in sequence(node.get("tags"))[:5]],
             # An empty requirement among them makes logging in optional.
             secured=bool(security) and all(map(mapping, security)),
             scopes=_scopes(security),

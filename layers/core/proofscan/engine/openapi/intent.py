@@ -7,7 +7,10 @@ from proofscan.engine.openapi.operations import PLACEHOLDER, Operation
 
 READING_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY")
 
-_SIGNS_OUT = re.compile(r"(?:log|sign)s?(?:out|off)|(?:refresh|revoke|renew)(?:access)?token")
+# On words with spaces between them, so that `catalogOffers` holds no "log off".
+_SIGNS_OUT = re.compile(
+    r"(?:log|sign)s?(?:out|off| out\b| off\b)|(?:refresh|revoke|renew) ?(?:access ?)?token"
+)
 _SESSION_WORDS = frozenset({"auth", "token", "session", "oauth", "jwt"})
 _CREDENTIAL_WORDS = frozenset({"password", "passwd", "pwd", "passphrase", "mfa", "totp", "otp"})
 _DESTROYS = frozenset(
@@ -72,10 +75,12 @@ def _leading_verbs(operation: Operation) -> set[str]:
 def never_sent(operation: Operation) -> str | None:
     """Why an operation is left alone, whichever object it is aimed at."""
     in_path = set(_path_words(operation))
-    names = [folded(each) for each in (*operation.path.split("/"), operation.operation_id)]
+    spelt = (*operation.path.split("/"), operation.operation_id)
+    names = [folded(each) for each in spelt]
+    signs_out = any(_SIGNS_OUT.search(" ".join(words(each))) for each in spelt)
     writes = operation.method not in READING_METHODS
     ends_session = in_path & {"refresh", "revoke"} and in_path & _SESSION_WORDS
-    if any(map(_SIGNS_OUT.search, names)) or ends_session or (writes and names[-2] == "refresh"):
+    if signs_out or ends_session or (writes and names[-2] == "refresh"):
         return "looks like sign-out or a change of session"
     if writes and in_path & _CREDENTIAL_WORDS:
         return "looks like a change of password or second factor"

@@ -53,7 +53,6 @@ class Operation(BaseModel):
     operation_id: str = ""
     summary: str = ""
     description: str = ""
-    tags: list[str] = []
     secured: bool = False
     scopes: list[str] = []
     # The headers, cookies and query parameters that carry its credentials, in lower case.
