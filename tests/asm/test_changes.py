@@ -43,6 +43,12 @@ def test_each_change_to_hosts_and_ports_is_seen_once(estate, www):
     assert (estate.assets()["api"]["gone"], estate.assets()["www"]["gone"]) == (True, False)
 
 
+def test_a_certificate_that_is_near_its_end_at_the_baseline_is_reported_once(estate):
+    estate.serve("www").certify(f"www.{DOMAIN}", days=5)
+    estate.watch()
+    assert [estate.changes(), estate.changes()] == [[("certificate_expiring", "www")], []]
+
+
 def test_what_is_not_a_change(estate, www):
     def news(*titles):
         www.pages["/"] = "".join(f'<a href="/news/{title}">{title}</a>' for title in titles)

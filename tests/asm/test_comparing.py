@@ -14,12 +14,12 @@ class Watched:
         self.asset = AssetView(id="a", monitor_id="m", host="www.shop.test", **seen)
         self.look(**first)
 
-    def look(self, day=0, certificate="a", routes=(), kind="page", **more):
+    def look(self, day=0, certificate="a", routes=(), kind="page", status=200, **more):
         expires_at = START + timedelta(days=30)
         service = ServiceSighting(
             origin="https://www.shop.test",
             port=443,
-            front_page_status=200,
+            front_page_status=status,
             routes=[Route(route=route, url=route, kind=kind) for route in routes],
             certificate=Certificate(
                 sha256=certificate, subject="", issuer="", names=[], expires_at=expires_at
@@ -46,6 +46,12 @@ def test_a_route_that_a_broken_crawl_missed_is_not_new():
     watched = Watched(routes=["/"], crawled_whole=False)
     assert watched.look(routes=["/", "/about"]) == []
     assert watched.look(routes=["/", "/about", "/jobs"]) == ["route_appeared"]
+
+
+def test_behind_an_error_page_no_route_goes_but_an_admin_page_can_appear():
+    watched = Watched(routes=["/", "/about"])
+    assert [watched.look(status=404, missing_routes=["/about"]) for _ in range(2)] == [[], []]
+    assert watched.look(status=404, routes=["/admin"], kind="admin") == ["route_appeared"]
 
 
 def test_one_more_page_among_many_in_a_folder_is_content():

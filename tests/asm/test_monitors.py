@@ -1,15 +1,24 @@
+import asyncio
 from datetime import timedelta
+from functools import partial
 
 import pytest
 import time_machine
 from aiohttp import web
 
+from proofscan.aws.objects import get_object
 from proofscan.engine.surface import looking
-from proofscan.features.asm import monitors, runs
+from proofscan.features.asm import monitors, runs, store
+from proofscan.features.orgs import admin
 from proofscan.model.clock import now
 from proofscan.model.finding import finding_id
 from proofscan.model.result import ScanResult
+from proofscan.model.settings import settings
+from proofscan.model.urls import origin_of
 from proofscan.model.vocabulary import Plan
+from proofscan.net.dns import DnsClient
+from proofscan.net.errors import UnresolvedError
+from proofscan.net.policy import AddressPolicy
 from tests.asm.estate import AUTHORITY, DOMAIN
 from tests.support.changed_settings import changed_settings
 from tests.support.findings import finding
@@ -144,6 +153,70 @@ def test_a_due_monitor_runs_once_per_interval(service, estate):
             assert [runs_after(0), runs_after(10), runs_after(6)] == [1, 1, 2]
         finally:
             assert estate.client.delete(estate.monitor).status_code == 204
+
+
+@pytest.mark.parametrize(
+    ("bar", "lift"),
+    [
+        (admin.suspend, admin.resume),
+        (partial(admin.set_plan, plan=Plan.FREE), partial(admin.set_plan, plan=Plan.PRO)),
+    ],
+    ids=["suspended", "downgraded"],
+)
+def test_a_monitor_waits_while_its_organization_may_not_monitor(service, estate, bar, lift):
+    org_id = estate.tenant.org_id
+    with service.paused(), time_machine.travel(now()) as clock:
+        estate.watch(paused=False, interval_minutes=15)
+        bar(org_id)
+        service.run_schedule()
+        (waiting,) = store.list_monitors(org_id).items
+        lift(org_id)
+        try:
+            assert (waiting.last_run, waiting.next_run_at > now()) == (None, True)
+            clock.shift(timedelta(minutes=16))
+            service.run_schedule()
+            assert estate.ended_run()["status"] == "completed"
+        finally:
+            estate.client.delete(estate.monitor).raise_for_status()
+
+
+def test_a_free_organization_can_list_and_delete_its_old_monitors(estate):
+    estate.watch()
+    admin.set_plan(estate.tenant.org_id, Plan.FREE)
+    assert len(estate.client.get("/asm/monitors").json()["items"]) == 1
+    assert estate.client.post(f"{estate.monitor}/run").json()["code"] == "plan_required"
+    assert estate.client.delete(estate.monitor).status_code == 204
+
+
+def test_a_monitor_that_is_deleted_as_its_run_ends_leaves_no_object(service, estate):
+    written = []
+
+    def delete_before_saving(call, proceed):
+        key = call.parameters.get("Key")
+        if "Body" in call.parameters and estate.monitor.rpartition("/")[2] in key:
+            written.append(key)
+            if "memory" in key:
+                estate.client.delete(estate.monitor).raise_for_status()
+        return proceed()
+
+    estate.watch()
+    with service.intercepting(delete_before_saving):
+        estate.client.post(f"{estate.monitor}/run").raise_for_status()
+        eventually(lambda: len(written) > 1 and "memory" in written[-1])
+    eventually(lambda: not any(map(get_object, written)))
+    assert [key.startswith("surface/runs/") for key in (written[0], written[-1])] == [True, False]
+
+
+def test_a_failed_look_up_of_an_origin_is_no_missed_answer(estate):
+    async def failing(host):
+        raise UnresolvedError(host)
+
+    origin = origin_of(estate.serve("www").origin)
+    dns = DnsClient(settings().dns_servers)
+    lookout = looking.Lookout(AddressPolicy(resolver=failing), dns, None, (), None, str, {})
+    assert asyncio.run(lookout.look_at_origin(origin)).presence == "unknown"
+    estate.dns.remove(origin.host)
+    assert asyncio.run(lookout.look_at_origin(origin)).presence == "absent"
 
 
 def test_limits(estate, monkeypatch):

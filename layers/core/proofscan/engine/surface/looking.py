@@ -44,7 +44,10 @@ class Lookout:
         except UnresolvedError:
             addresses = []
         if not addresses:
-            return await resolve(self.dns, origin.host)
+            told = await resolve(self.dns, origin.host)
+            # If DNS has addresses after all, the first look-up failed, and no port was tried.
+            failed = HostSighting(host=origin.host, presence=Presence.UNKNOWN)
+            return failed if told.addresses else told
         sighting = HostSighting(host=origin.host, presence=Presence.PRESENT, addresses=addresses)
         await self._probe(sighting, {origin.port: origin.scheme}, origin.host)
         return sighting

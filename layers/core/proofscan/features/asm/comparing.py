@@ -24,6 +24,7 @@ _ROUTE_CHARACTERS = 150_000
 _RECENT_CERTIFICATES = 4
 # From this many pages in one folder on, another is more content rather than a new route.
 _MANY_SIBLINGS = 4
+_UNSURE_CRAWL = {"missing_routes": (), "crawled_whole": False}
 _ROUTE_WORDS = {
     RouteKind.PAGE: "The route",
     RouteKind.API_DOCUMENT: "The API document",
@@ -106,6 +107,8 @@ class Comparison:
         # An error page has other headers than the page that it stands in for.
         if seen.front_page_status >= 400 and seen.front_page_status != service.front_page_status:
             updated -= {"security_headers", "technologies"}
+            # Behind a wall every route seems missing, but one that answers is there.
+            self._compare_routes(service, seen.model_copy(update=_UNSURE_CRAWL))
         else:
             if seen.front_page_status // 100 == service.front_page_status // 100:
                 self._compare_headers(service, seen)
@@ -133,7 +136,8 @@ class Comparison:
             and certificate.sha256 not in reported
         ):
             service.expiry_reported = [certificate.sha256, *reported][:_RECENT_CERTIFICATES]
-            text = f"The certificate of {origin} expires on {certificate.expires_at.date()}."
+            ends = "expires" if certificate.expires_at > self._at else "expired"
+            text = f"The certificate of {origin} {ends} on {certificate.expires_at.date()}."
             self._note(ChangeKind.CERTIFICATE_EXPIRING, origin, text)
 
     def _compare_routes(self, service: KnownService, seen: ServiceSighting) -> None:

@@ -47,12 +47,13 @@ class Progress(Record):
         return [name for name in self.names if name not in self.sightings]
 
 
-def memory_key(org_id: int, monitor_id: str) -> str:
+def _memory_key(org_id: int, monitor_id: str) -> str:
     return f"surface/{org_id}/{monitor_id}/memory.json.gz"
 
 
 def _progress_key(run: Run) -> str:
-    return f"surface/{run.org_id}/{run.monitor_id}/{run.id}.json.gz"
+    # The bucket expires this prefix, for the progress that a crash leaves behind.
+    return f"surface/runs/{run.org_id}/{run.monitor_id}/{run.id}.json.gz"
 
 
 def _load(key: str, model: type[R]) -> R | None:
@@ -65,11 +66,15 @@ def _save(key: str, record: Record) -> None:
 
 
 def load_memory(run: Run) -> Memory:
-    return _load(memory_key(run.org_id, run.monitor_id), Memory) or Memory()
+    return _load(_memory_key(run.org_id, run.monitor_id), Memory) or Memory()
 
 
 def save_memory(run: Run, memory: Memory) -> None:
-    _save(memory_key(run.org_id, run.monitor_id), memory)
+    _save(_memory_key(run.org_id, run.monitor_id), memory)
+
+
+def discard_memory(org_id: int, monitor_id: str) -> None:
+    discard_object(_memory_key(org_id, monitor_id))
 
 
 def load_progress(run: Run) -> Progress | None:

@@ -1,5 +1,6 @@
 """Monitors, their runs, and the inventory and changes that they keep."""
 
+from datetime import timedelta
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
@@ -50,7 +51,9 @@ class RunView(BaseModel):
     monitor_id: str
     status: Literal["running", "completed", "failed"] = "running"
     reason: str | None = None
-    baseline: bool = Field(description="A monitor's first whole run, which reports no change.")
+    baseline: bool = Field(
+        description="A monitor's first whole run. It reports only certificates that expire."
+    )
     started_at: Timestamp
     finished_at: Timestamp | None = None
     hosts: int = 0
@@ -80,6 +83,10 @@ class Monitor(MonitorView, Record):
     ca_certificate: str | None = None
     baselined: bool = False
     revision: int = 0
+
+    @property
+    def interval(self) -> timedelta:
+        return timedelta(minutes=self.interval_minutes)
 
     @property
     def running(self) -> bool:

@@ -1,16 +1,14 @@
 """Creating, changing and deleting monitors, and what a monitor must have proved."""
 
-from datetime import timedelta
 from typing import Literal
 
 from boto3.dynamodb.conditions import Attr
 
 from proofscan.aws.items import Key
-from proofscan.aws.objects import discard_object
 from proofscan.aws.tables import main_table
 from proofscan.aws.writes import ABSENT, ConditionFailedError, Write, commit
 from proofscan.features.asm import store
-from proofscan.features.asm.memory import memory_key
+from proofscan.features.asm.memory import discard_memory
 from proofscan.features.asm.models import Monitor, MonitorChange, NewMonitor
 from proofscan.features.audit.log import audit_write
 from proofscan.features.identity.caller import Caller
@@ -86,8 +84,7 @@ def change_monitor(caller: Caller, monitor_id: str, change: MonitorChange) -> Mo
     while True:
         before = store.get_monitor(caller.org_id, monitor_id)
         after = before.model_copy(update=change.model_dump(exclude_unset=True))
-        interval = timedelta(minutes=after.interval_minutes)
-        due_at = after.last_run.started_at + interval if after.last_run else now()
+        due_at = after.last_run.started_at + after.interval if after.last_run else now()
         after.next_run_at = None if after.paused else due_at
         audit = audit_write(caller.org_id, caller.actor, "monitor.changed", monitor_id)
         try:
@@ -109,4 +106,4 @@ def delete_monitor(caller: Caller, monitor_id: str) -> None:
         break
     for asset in store.all_assets(caller.org_id, monitor_id):
         store.asset_deletion_write(asset).run()
-    discard_object(memory_key(caller.org_id, monitor_id))
+    discard_memory(caller.org_id, monitor_id)

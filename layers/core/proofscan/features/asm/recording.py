@@ -13,6 +13,7 @@ from proofscan.features.findings.ledger import record
 from proofscan.features.findings.observation import Observation
 from proofscan.features.findings.store import namespace_of
 from proofscan.features.outbox.events import (
+    ChangeKind,
     EventKind,
     OutboxEvent,
     SurfaceChange,
@@ -64,7 +65,9 @@ def _update(
     comparison = Comparison(asset, now())
     comparison.with_sighting(sighting, first=known is None)
     quiet = run.baseline or (known is None and not _could_have_been_seen(sighting.host, progress))
-    changes = [] if quiet else [_in_feed(run, asset, each) for each in comparison.changes]
+    # An expiry is reported once, and needs action whether or not there is a run to compare with.
+    news = (c for c in comparison.changes if not quiet or c.kind is ChangeKind.CERTIFICATE_EXPIRING)
+    changes = [_in_feed(run, asset, each) for each in news]
     asset.run_id, asset.changes_in_run = run.id, len(changes)
     asset.revision += 1
     # The asset goes with the last of its changes, so that a crash before it loses none.

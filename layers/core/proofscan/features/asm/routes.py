@@ -13,12 +13,11 @@ from proofscan.features.asm.models import (
 )
 from proofscan.features.asm.monitors import change_monitor, create_monitor, delete_monitor
 from proofscan.features.asm.runs import run_now
-from proofscan.features.identity.access import requires
+from proofscan.features.identity.access import Member, Viewer, requires
 from proofscan.features.identity.caller import Caller
-from proofscan.features.identity.paging import Cursor, PageSize
 from proofscan.features.identity.plans import Feature
 from proofscan.features.outbox.events import ChangeKind
-from proofscan.model.paging import Page
+from proofscan.model.paging import Cursor, Page, PageSize
 from proofscan.model.vocabulary import Role
 
 router = APIRouter(prefix="/asm", tags=["attack surface"])
@@ -35,13 +34,14 @@ def create(caller: Keeper, new: NewMonitor) -> MonitorView:
 
 
 @router.get("/monitors", name="list_monitors")
-def monitors(caller: Watcher, limit: PageSize = 50, cursor: Cursor = None) -> Page[MonitorView]:
+def monitors(caller: Viewer, limit: PageSize = 50, cursor: Cursor = None) -> Page[MonitorView]:
+    """On any plan, so that those left from an earlier plan can be seen and deleted."""
     page = store.list_monitors(caller.org_id, limit, cursor)
     return Page(items=[*page.items], next_cursor=page.next_cursor)
 
 
 @router.get("/monitors/{monitor_id}", name="get_monitor")
-def monitor_detail(caller: Watcher, monitor_id: str) -> MonitorView:
+def monitor_detail(caller: Viewer, monitor_id: str) -> MonitorView:
     return store.get_monitor(caller.org_id, monitor_id)
 
 
@@ -51,7 +51,7 @@ def change(caller: Keeper, monitor_id: str, changes: MonitorChange) -> MonitorVi
 
 
 @router.delete("/monitors/{monitor_id}", name="delete_monitor", status_code=204)
-def delete(caller: Keeper, monitor_id: str) -> None:
+def delete(caller: Member, monitor_id: str) -> None:
     """Its inventory goes with it; its changes and findings stay."""
     delete_monitor(caller, monitor_id)
 

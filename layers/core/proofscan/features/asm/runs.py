@@ -12,7 +12,7 @@ from proofscan.aws.tables import main_table
 from proofscan.aws.telemetry import log_failure
 from proofscan.aws.writes import ABSENT, ConditionFailedError, Write, commit, index_fields
 from proofscan.features.asm import store
-from proofscan.features.asm.memory import discard_progress
+from proofscan.features.asm.memory import discard_memory, discard_progress
 from proofscan.features.asm.models import Monitor, Run, RunView
 from proofscan.model.clock import now
 from proofscan.model.errors import RateLimitedError
@@ -59,7 +59,7 @@ def begin_run(monitor: Monitor, *also: Write) -> Run:
         baseline=not monitor.baselined,
         started_at=now(),
     )
-    due_at = run.started_at + timedelta(minutes=monitor.interval_minutes)
+    due_at = run.started_at + monitor.interval
     following = {"last_run": run, "next_run_at": None if monitor.paused else due_at}
     commit(
         store.monitor_write(monitor, monitor.model_copy(update=following)),
@@ -100,3 +100,6 @@ def end_run(run: Run, **outcome: Any) -> None:
             continue
         break
     discard_progress(run)
+    if monitor is None:
+        # The run may have saved it again since the monitor was deleted.
+        discard_memory(run.org_id, run.monitor_id)

@@ -3,9 +3,13 @@
 from contextlib import suppress
 
 from proofscan.aws.executions import execution_status
-from proofscan.aws.writes import ConditionFailedError
+from proofscan.aws.telemetry import log_context, log_failure
+from proofscan.aws.writes import ConditionFailedError, commit
 from proofscan.features.asm import store
+from proofscan.features.asm.models import Monitor
 from proofscan.features.asm.runs import FAILED, begin_run, end_run, run_execution
+from proofscan.features.identity.organizations import get_organization
+from proofscan.features.identity.plans import Feature, allows
 from proofscan.model.clock import now
 from proofscan.model.settings import settings
 
@@ -24,7 +28,23 @@ def recover_runs() -> None:
 
 def start_due_monitors() -> None:
     for monitor in store.due_monitors(now()):
-        # A stale copy, or another scheduler's start, fails the condition.
-        with suppress(ConditionFailedError):
-            if not monitor.running:
-                begin_run(monitor)
+        if monitor.running:
+            continue
+        with log_context(org_id=monitor.org_id, monitor_id=monitor.id):
+            try:
+                # A stale copy, or another scheduler's start, fails the condition.
+                with suppress(ConditionFailedError):
+                    _start_or_postpone(monitor)
+            except Exception as error:
+                # It stays due, so the next minute tries again.
+                log_failure("A due monitor did not start", error)
+
+
+def _start_or_postpone(monitor: Monitor) -> None:
+    """It stays on the schedule, so that it goes on by itself once its organization may monitor."""
+    org = get_organization(monitor.org_id)
+    if allows(org.plan, Feature.MONITORING) and not org.suspended:
+        begin_run(monitor)
+    else:
+        later = {"next_run_at": now() + monitor.interval}
+        commit(store.monitor_write(monitor, monitor.model_copy(update=later)))
