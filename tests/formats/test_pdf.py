@@ -62,10 +62,12 @@ def test_documents_built_at_once_keep_their_own_text():
         assert title in pdf_pages(content)[0]
 
 
-def test_findings_past_the_limit_are_listed_without_their_proof(monkeypatch):
+def test_findings_past_the_limits_lose_their_proof_and_then_their_row(monkeypatch):
+    monkeypatch.setattr("proofscan.formats.pdf.sections._FINDINGS_LISTED", 3)
     monkeypatch.setattr("proofscan.formats.pdf.sections._FINDINGS_DETAILED", 2)
     flaws = [finding(f"/route-{number}") for number in range(4)]
     text = "".join(pdf_pages(pdf(report(*flaws, chains=[chain(*flaws)]))))
     assert "The worst 2 of 4" in text
     assert text.count("How to fix it") == 2
-    assert "4. SQL injection" in text
+    assert re.findall(r"[34]\. SQL injection", text) == ["3. SQL injection"]
+    assert "And 1 more" in text

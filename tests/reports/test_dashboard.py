@@ -66,7 +66,7 @@ class RandomWeek:
 
     def delete(self):
         if scans := list_scans(self.org_id).items:
-            delete_scan(self.org_id, self.random.choice(scans).scan_id)
+            delete_scan(self.org_id, self.random.choice(scans).scan_id, "user:a@example.com")
 
     def repeat(self):
         self.random.choice(self.endings)()

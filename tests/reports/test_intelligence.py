@@ -73,7 +73,12 @@ def test_posture_rests_on_each_projects_last_full_and_recent_scan(tenant):
 def test_a_weakness_is_shared_when_two_projects_have_it_confirmed(tenant):
     shop = [flaw("reflected_xss", "/a"), flaw("stored_xss", "/b"), flaw("sql_injection", "/c")]
     stored_scan(tenant.org_id, *shop)
-    blog = [flaw("reflected_xss", "/a"), flaw("sql_injection", "/c", confidence="suspected")]
+    stored_scan(tenant.org_id, shop[0], project="watched", kind="monitor")
+    assert items(tenant, "correlations") == [], "one flaw, seen twice"
+    blog = [
+        flaw("reflected_xss", "/a", origin="https://blog.example.com"),
+        flaw("sql_injection", "/c", origin="https://blog.example.com", confidence="suspected"),
+    ]
     stored_scan(tenant.org_id, *blog, project="blog")
     (shared,) = items(tenant, "correlations")
     assert (shared["cwe"], shared["check_ids"]) == (79, ["reflected_xss", "stored_xss"])
@@ -141,7 +146,8 @@ def test_a_monitors_finding_counts_though_its_check_is_not_in_the_catalog(tenant
 
 def test_who_may_see_it_and_what_is_refused(service, tenant, make_tenant):
     for project in ("shop", "blog"):
-        found = [flaw("reflected_xss"), flaw("session_cookie_httponly")]
+        origin = f"https://{project}.example.com"
+        found = [flaw(name, origin=origin) for name in ("reflected_xss", "session_cookie_httponly")]
         stored_scan(tenant.org_id, *found, project=project)
     reader, runner = tenant.key_client(["reports:read"]), tenant.key_client(["scans:run"])
     free = make_tenant("free").client

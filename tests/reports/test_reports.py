@@ -92,6 +92,12 @@ def test_compliance_needs_the_pro_plan_and_reports_do_not(make_tenant):
     assert statuses == [200, 200, 403, 200]
 
 
+def test_a_retest_is_no_compliance_evidence(tenant):
+    retest = stored_scan(tenant.org_id, retest={"finding_id": "fnd_1"})
+    statuses = [tenant.client.get(path).status_code for path in paths_of(retest)]
+    assert statuses == [200, 200, 409, 200]
+
+
 def test_bad_input_is_refused_by_name(tenant):
     base = f"/reports/{stored_scan(tenant.org_id).scan_id}"
     for path, field in (
@@ -126,6 +132,13 @@ def test_the_diff_calls_fixed_only_what_was_retested_alike(tenant, later, fixed)
     }
     assert routes == {"new": ["/new"], "fixed": fixed, "unchanged": ["/kept"]}
     assert len(diff["not_retested"]) == 2 - len(fixed)
+
+
+def test_a_flaw_that_came_later_is_not_fixed_when_the_scans_are_swapped(tenant):
+    before = stored_scan(tenant.org_id, clean=[finding()])
+    after = stored_scan(tenant.org_id, finding())
+    diff = tenant.client.get(f"/reports/{before.scan_id}/diff?against={after.scan_id}").json()
+    assert (diff["fixed"], len(diff["not_retested"])) == ([], 1)
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def verdict_reason(report: Report) -> str:
     if blocking := len(report.blocking_findings):
         return f"{counted(blocking, kind)} at or above {gate.fail_on}."
     if report.status is ScanStatus.COMPLETED:
-        return f"No {kind} at or above {gate.fail_on} is open."
+        return f"This scan has no {kind} open at or above {gate.fail_on}."
     if report.verdict is Verdict.PASS:
         return "The scan did not complete, and incomplete scans are set to pass."
     return "The scan did not complete, so it cannot count as a pass."

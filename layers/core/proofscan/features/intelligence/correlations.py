@@ -35,11 +35,21 @@ def shared_weaknesses(unfixed: Sequence[TrackedFinding]) -> list[SharedWeakness]
     for finding in unfixed:
         if finding.confirmed:
             by_cwe[finding.cwe].append(finding)
-    weaknesses = [_weakness(alike) for alike in by_cwe.values()]
+    weaknesses = [_weakness(_each_flaw_once(alike)) for alike in by_cwe.values()]
     return sorted(
         (each for each in weaknesses if each.project_count > 1),
         key=lambda each: (-each.severity.rank, -each.project_count, each.cwe),
     )
+
+
+def _each_flaw_once(alike: Sequence[TrackedFinding]) -> list[TrackedFinding]:
+    """A scan and a monitor may track one flaw in two projects. The one with more keeps it."""
+    counts = Counter(finding.project for finding in alike)
+    kept = {
+        (finding.origin, finding.fingerprint): finding.id
+        for finding in sorted(alike, key=lambda each: (counts[each.project], each.project))
+    }
+    return [finding for finding in alike if kept[finding.origin, finding.fingerprint] == finding.id]
 
 
 def _weakness(alike: Sequence[TrackedFinding]) -> SharedWeakness:

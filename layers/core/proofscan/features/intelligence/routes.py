@@ -1,5 +1,4 @@
-from collections.abc import Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 
@@ -12,12 +11,9 @@ from proofscan.features.intelligence.compliance import Posture, posture
 from proofscan.features.intelligence.correlations import SharedWeakness, shared_weaknesses
 from proofscan.features.intelligence.fix_first import Priority, fix_first
 from proofscan.features.intelligence.unfixed import unfixed_findings
-from proofscan.model.errors import InvalidInputError
 from proofscan.model.inputs import Name
-from proofscan.model.paging import Page, Paging
+from proofscan.model.paging import Page, Paging, page_of
 from proofscan.model.vocabulary import Role
-
-T = TypeVar("T")
 
 router = APIRouter(prefix="/intelligence", tags=["intelligence"])
 
@@ -25,16 +21,6 @@ _SCOPES = (KeyScope.REPORTS_READ,)
 Reader = Annotated[Caller, requires(Role.VIEWER, scopes=_SCOPES)]
 Auditor = Annotated[Caller, requires(Role.VIEWER, scopes=_SCOPES, feature=Feature.COMPLIANCE)]
 Paged = Annotated[Paging, Query()]
-
-
-def _page(ranked: Sequence[T], paging: Paging) -> Page[T]:
-    """These lists are worked out anew for each request, so the cursor is a position."""
-    cursor = paging.cursor or "0"
-    if not cursor.isdecimal():
-        raise InvalidInputError("cursor", "is not a cursor of this list")
-    first = int(cursor)
-    end = first + paging.limit
-    return Page(items=list(ranked[first:end]), next_cursor=str(end) if end < len(ranked) else None)
 
 
 @router.get("/compliance", name="get_compliance")
@@ -52,22 +38,22 @@ def compliance(
 @router.get("/correlations", name="list_correlations")
 def correlations(caller: Reader, paging: Paged) -> Page[SharedWeakness]:
     """Weaknesses that are confirmed and unfixed in more than one project."""
-    return _page(shared_weaknesses(unfixed_findings(caller.org_id)), paging)
+    return page_of(shared_weaknesses(unfixed_findings(caller.org_id)), paging.limit, paging.cursor)
 
 
 @router.get("/chains", name="list_chains")
 def chains(caller: Reader, paging: Paged) -> Page[JoinedChain]:
     """Attack chains from all that web scans, API scans and monitors found on each origin."""
-    return _page(joined_chains(unfixed_findings(caller.org_id)), paging)
+    return page_of(joined_chains(unfixed_findings(caller.org_id)), paging.limit, paging.cursor)
 
 
 @router.get("/fix-first", name="list_what_to_fix_first")
 def what_to_fix_first(caller: Reader, paging: Paged) -> Page[Priority]:
     """Open, confirmed findings by severity, then by how many chains each fix breaks."""
-    return _page(fix_first(unfixed_findings(caller.org_id)), paging)
+    return page_of(fix_first(unfixed_findings(caller.org_id)), paging.limit, paging.cursor)
 
 
 @router.get("/unscanned-assets", name="list_unscanned_assets")
 def never_scanned(caller: Reader, paging: Paged) -> Page[UnscannedAsset]:
     """Origins that a monitor has found and no completed scan has covered, the oldest first."""
-    return _page(unscanned_assets(caller.org_id), paging)
+    return page_of(unscanned_assets(caller.org_id), paging.limit, paging.cursor)

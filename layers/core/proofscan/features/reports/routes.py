@@ -16,6 +16,7 @@ from proofscan.formats.compliance.mapping import frameworks
 from proofscan.formats.diff import ReportDiff
 from proofscan.formats.kinds import ReportFormat
 from proofscan.formats.render import render
+from proofscan.model.errors import ConflictError
 from proofscan.model.paging import Page
 from proofscan.model.report import Report
 from proofscan.model.vocabulary import Role
@@ -88,11 +89,13 @@ def compliance_pdf(
         str | None, Query(description="An id, or its start. Default: all.")
     ] = None,
 ) -> Response:
-    """What this scan shows of each control, with the findings behind it."""
+    """What this scan shows of each control, with the findings behind it. 409 for a retest."""
     from proofscan.engine.catalog import check_infos
     from proofscan.formats.pdf import compliance_report
 
     scan = _scan(caller, scan_id)
+    if scan.retest:
+        raise ConflictError("A retest tries one flaw, which clears no control; use a whole scan")
     content = compliance_report.write(report_of(scan), frameworks(framework), check_infos())
     return download(scan, content, ReportFormat.PDF, "compliance")
 

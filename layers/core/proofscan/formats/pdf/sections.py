@@ -29,6 +29,7 @@ from proofscan.model.report import Report
 
 # API Gateway waits 29 seconds for the file, so the parts that cost the most time are bounded.
 _GAPS_LISTED = 500
+_FINDINGS_LISTED = 5000
 _FINDINGS_DETAILED = 1000
 
 
@@ -54,9 +55,15 @@ def overview(report: Report) -> Iterator[Flowable]:
             paragraph(wording.place(finding), CELL_MONO, limit=LONGEST_CELL),
             paragraph(", ".join(wording.standing(finding)), CELL_QUIET),
         ]
-        for number, finding in enumerate(report.findings, 1)
+        for number, finding in enumerate(report.findings[:_FINDINGS_LISTED], 1)
     )
     yield table(["Severity", "Finding", "Where", "Standing"], rows, [58, 185, 196])
+    yield from _left_out(len(report.findings) - _FINDINGS_LISTED)
+
+
+def _left_out(count: int) -> Iterator[Flowable]:
+    if count > 0:
+        yield paragraph(f"And {count:,} more, which the HTML and JSON reports list.", NOTE)
 
 
 def chains(report: Report) -> Iterator[Flowable]:
@@ -84,9 +91,7 @@ def coverage(report: Report) -> Iterator[Flowable]:
             for gap in gaps[:_GAPS_LISTED]
         )
         yield table(["Not tested in full", "Status", "Why"], rows, [240, 55])
-    if len(gaps) > _GAPS_LISTED:
-        more = len(gaps) - _GAPS_LISTED
-        yield paragraph(f"And {more:,} more, which the HTML and JSON reports list.", NOTE)
+    yield from _left_out(len(gaps) - _GAPS_LISTED)
 
 
 def details(report: Report) -> Iterator[Flowable]:
