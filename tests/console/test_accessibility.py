@@ -6,14 +6,12 @@ from tests.console.faults import faults_of
 from tests.console.furnishing import FORMS, TABS, furnish
 from tests.console.steps import expect_heading
 
-SHARES = 3
 
-
-@pytest.mark.parametrize("share", range(SHARES))
-def test_no_page_has_a_serious_fault(admin_page, service, tenant, share):
+@pytest.mark.timeout(900)
+def test_no_page_has_a_serious_fault(admin_page, service, tenant):
     faults = []
 
-    for path in (furnish(service, tenant) + TABS + FORMS)[share::SHARES]:
+    for path in furnish(service, tenant) + TABS + FORMS:
         assert admin_page.goto(path).ok, path
         faults += faults_of(admin_page)
 

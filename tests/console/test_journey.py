@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from aiohttp import web
 from playwright.sync_api import expect
 
+from proofscan.features.playbooks.store import get_playbook, load_fields
 from proofscan.local.shop import Flaw, running_shop
 from tests.console.faults import faults_of
 from tests.console.furnishing import MARKUP
@@ -216,10 +217,14 @@ def test_a_playbook_previews_its_spec_and_keeps_its_secrets_when_edited(admin_pa
     follow(page, "Nightly")
     assert "-secret" not in page.content()
     page.get_by_label("On request").check()
+    page.get_by_text("Verdict, scope and connection").click()
+    choose(page, "If the scan is incomplete", "Pass")
     submit(page, "Save the playbook")
 
     saved = tenant.client.get("/security/playbooks").json()["items"][0]
     assert (saved["stored"], saved["schedule"]) == (["auth", "second_auth", "spec"], None)
+    stated = load_fields(get_playbook(tenant.org_id, saved["id"]))
+    assert stated.keys() & {"fail_on", "on_incomplete", "new_only"} == {"on_incomplete"}
 
 
 def test_a_rule_is_saved_as_it_was_opened(admin_page, tenant):
@@ -227,6 +232,7 @@ def test_a_rule_is_saved_as_it_was_opened(admin_page, tenant):
     for condition in (
         {"any": [{"not": {"label": {"branch": "a=b"}}}, {"new": False}, {"cwe": [89]}]},
         {"all": [{"cwe": [79, 89]}, {"any": [{"project": ["shop"]}, {"verdict": "fail"}]}]},
+        {"any": [{"check": ["dangling_cname"]}, {"status": ["running"]}]},
     ):
         body = {"name": "Rule", "when": "scan.finished", "if": condition, "then": then}
         rule = tenant.client.post("/triggers/rules", json=body).raise_for_status().json()

@@ -5,7 +5,7 @@ import re
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from proofscan.features.orgs.admin import suspend
+from proofscan.features.orgs.admin import set_plan, suspend
 from tests.console.furnishing import FORMS, MARKUP, TABS, furnish
 from tests.support.people import add_member
 from tests.support.reports import finding
@@ -57,6 +57,18 @@ def test_a_plan_explains_what_it_lacks(make_tenant, pages_of):
     assert explained(pages, "Part of the ") == {*PRO, "/organization/sso"}
     assert "does not include API scans" in page_of(pages.get("/scans/new")).text()
     assert "Run a first scan" in page_of(pages.get("/")).text()
+
+
+def test_a_lower_plan_lists_what_is_left_over_and_can_delete_it(service, tenant, pages_of):
+    furnish(service, tenant)
+    admin, viewer = pages_of(tenant.token), pages_of(add_member(tenant, "viewer").token)
+    set_plan(tenant.org_id, "free")
+
+    for tab in ("/asm", "/triggers/rules", "/triggers/webhooks"):
+        assert "Deleting it needs" in page_of(viewer.get(tab)).text()
+        (button,) = page_of(admin.get(tab)).css("main button[data-api]")
+        tenant.client.request(*button.attributes["data-api"].split()).raise_for_status()
+        assert "Kept from" not in page_of(admin.get(tab)).text()
 
 
 def test_a_viewer_is_offered_no_change_and_no_secret(service, tenant, pages_of):
@@ -144,6 +156,31 @@ def test_a_fixed_finding_can_be_triaged_only_once_it_is_back(service, tenant, pa
     assert "found fixed" in fixed.text()
     assert "brought it back" in back.text()
     assert [len(page.css("[data-opens=triage]")) for page in (fixed, back)] == [0, 1]
+
+
+def test_a_retest_shows_its_answer_and_no_verdict_on_the_target(service, tenant, pages_of):
+    retest = {"finding_id": "fnd_1", "outcome": "still_present"}
+    with service.paused("schedule"):
+        scan = stored_scan(tenant.org_id, finding(severity="medium"), retest=retest)
+
+    text = page_of(pages_of(tenant.token).get(f"/scans/{scan.scan_id}")).text()
+
+    assert (scan.verdict, "Still present" in text) == ("pass", True)
+    assert not re.search("Verdict|Risk score|Compliance PDF", text)
+
+
+def test_a_comparison_that_may_mislead_says_so(service, tenant, pages_of):
+    with service.paused("schedule"):
+        first, second, other = (stored_scan(tenant.org_id, project=name) for name in "aab")
+
+    def notices(scan, against):
+        query = {"scan": scan.scan_id, "against": against.scan_id}
+        page = page_of(pages_of(tenant.token).get("/reports/diff", params=query))
+        return "".join(each.text() for each in page.css("div.notice"))
+
+    assert notices(second, first) == ""
+    assert "with a later one" in notices(first, second)
+    assert "different projects" in notices(other, second)
 
 
 def test_assets_are_kept_only_under_their_own_version(pages_of):

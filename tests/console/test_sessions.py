@@ -4,7 +4,16 @@ import pytest
 from aiohttp import web
 from playwright.sync_api import expect
 
-from tests.console.steps import choose, enter, expect_heading, press, revealed, submit, take_refusal
+from tests.console.steps import (
+    choose,
+    enter,
+    expect_heading,
+    follow,
+    press,
+    revealed,
+    submit,
+    take_refusal,
+)
 from tests.support.oidc_provider import running_provider
 from tests.support.people import new_email, new_password
 from tests.support.servers import serving
@@ -41,6 +50,34 @@ def test_a_form_outlives_the_access_cookie(context, admin_page, tenant, complain
 
     assert tenant.client.get("/triggers/ci-gate").json()["fail_on"] == "critical"
     take_refusal(complaints, 401)
+
+
+def test_a_browser_without_locks_resumes_its_session_too(context, admin_page):
+    context.add_init_script("delete Navigator.prototype.locks")
+    context.clear_cookies(name="svc_access")
+
+    admin_page.goto("/reports")
+
+    expect_heading(admin_page, "Reports")
+
+
+def test_logging_out_of_an_ended_session_leads_to_the_login(context, admin_page, complaints):
+    admin_page.goto("/reports")
+    context.clear_cookies()
+
+    submit(admin_page, "Log out")
+
+    expect_heading(admin_page, "Log in")
+    take_refusal(complaints, 401)
+
+
+def test_another_name_of_the_service_points_to_its_own(page, service):
+    page.goto(service.url.replace("127.0.0.1", "localhost") + "/findings")
+
+    follow(page, f"Go to {service.url}")
+
+    expect_heading(page, "Log in")
+    assert page.url == f"{service.url}/login?next=%2Ffindings"
 
 
 def test_a_link_from_another_site_needs_no_password(admin_page, service):

@@ -13,7 +13,9 @@ from proofscan.formats.html_page import highlighted
 from proofscan.formats.kinds import ReportFormat
 from proofscan.model import vocabulary
 
-POLICY = (
+# Lambda's answers end at 6 MB; the exports have the rest.
+_MOST_ROWS = 500
+_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
@@ -21,7 +23,7 @@ POLICY = (
 
 def render(template: str, status: int = 200, /, **context: object) -> HTMLResponse:
     html = _environment().get_template(template).render(context)
-    return HTMLResponse(html, status, {"Content-Security-Policy": POLICY})
+    return HTMLResponse(html, status, {"Content-Security-Policy": _POLICY})
 
 
 @cache
@@ -39,6 +41,7 @@ def _environment() -> Environment:
     environment.globals |= {
         "asset": assets.url_of,
         "lowest_plan": lowest_plan,
+        "most_rows": _MOST_ROWS,
         "report_formats": list(ReportFormat),
         "sections": places.SECTIONS,
         "shortest_password": SHORTEST_PASSWORD,

@@ -12,6 +12,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
 from proofscan.aws.telemetry import log_failure
+from proofscan.console.leftovers import leftovers
 from proofscan.console.places import Place, Section, locate
 from proofscan.console.rendering import render
 from proofscan.features.identity.access import page_caller
@@ -107,7 +108,8 @@ def _refusal(request: Request, error: ProofscanError) -> Response:
         return RedirectResponse(f"/login{onward}", 303)
     visit: Visit | None = getattr(request.state, "visit", None)
     if visit and error.code in ("plan_required", "role_required"):
-        return visit.page("limited.html", error=error)
+        kept = leftovers(visit.caller, visit.place.path)
+        return visit.page("limited.html", error=error, leftovers=kept)
     return render("error.html", error.status, visit=visit, error=error)
 
 
@@ -117,11 +119,15 @@ class _PageRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         answer = super().get_route_handler()
 
-        async def answer_with_a_page(request: Request) -> Response:
+        async def answer_or_refuse(request: Request) -> Response:
             try:
                 return await answer(request)
             except ProofscanError as error:
                 return _refusal(request, error)
+
+        async def answer_with_a_page(request: Request) -> Response:
+            try:
+                return await answer_or_refuse(request)
             except (BotoCoreError, ClientError) as error:
                 log_failure("An AWS call failed", error)
                 return _refusal(request, UnavailableError("The service is temporarily unavailable"))

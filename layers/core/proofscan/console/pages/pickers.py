@@ -1,5 +1,6 @@
 """What the pages offer to choose from."""
 
+from proofscan.console.display import label
 from proofscan.console.visit import LONGEST_LIST
 from proofscan.features.findings.tallies import project_tallies
 from proofscan.features.scans.store import list_scans
@@ -18,7 +19,7 @@ def project_names(org_id: int) -> list[str]:
 def ended_scans(org_id: int) -> dict[str, str]:
     """A name for each, by id, the newest first."""
     return {
-        scan.scan_id: f"{scan.project} · {moment(scan.created_at)} · "
+        scan.scan_id: f"{scan.project} · {moment(scan.created_at)} · {scan.depth} · "
         + (scan.verdict if scan.status is ScanStatus.COMPLETED else scan.status)
         for scan in list_scans(org_id, limit=LONGEST_LIST).items
         if scan.status.final and not scan.retest
@@ -28,5 +29,8 @@ def ended_scans(org_id: int) -> dict[str, str]:
 def check_titles() -> dict[str, str]:
     # The catalog imports the engine, which most pages can do without.
     from proofscan.engine.catalog import check_infos
+    from proofscan.engine.surface import dangling
 
-    return {check.id: check.title for check in sorted(check_infos(), key=lambda each: each.title)}
+    titles = {check.id: check.title for check in check_infos()}
+    titles[dangling.CHECK_ID] = label("cname_dangling")
+    return dict(sorted(titles.items(), key=lambda entry: entry[1]))

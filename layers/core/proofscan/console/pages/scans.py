@@ -2,6 +2,7 @@
 
 from fastapi import Response
 
+from proofscan.console.display import label
 from proofscan.console.pages.pickers import project_names
 from proofscan.console.visit import LONGEST_LIST, PAGE_SIZE, Admitted, page_router
 from proofscan.features.playbooks.models import PlaybookView
@@ -13,8 +14,11 @@ from proofscan.features.scans.store import ScanFilter, get_scan, list_scans
 from proofscan.features.targets.store import list_targets
 from proofscan.model.vocabulary import Role
 
-# Lambda's answers end at 6 MB; the exports have the rest.
-_MOST_ROWS = 500
+# A scan from the console has the source `api`, and the list calls both of these manual.
+_SOURCES = {source: label(source) for source in Source} | {
+    Source.API: "Manual or API",
+    Source.INTERACTIVE: "Manual, streamed",
+}
 
 router = page_router("/scans")
 
@@ -30,7 +34,7 @@ def scans(visit: Admitted) -> Response:
         scans=list_scans(visit.org_id, visit.asked(ScanFilter), PAGE_SIZE, visit.cursor),
         projects=project_names(visit.org_id),
         origins=_verified_origins(visit.org_id),
-        sources=list(Source),
+        sources=_SOURCES,
         quota=usage(visit.caller.org),
     )
 
@@ -89,5 +93,4 @@ def scan_page(visit: Admitted, scan_id: str) -> Response:
         scan=scan,
         report=report_of(scan),
         previous=None if scan.retest else next(earlier, None),
-        most_rows=_MOST_ROWS,
     )

@@ -28,11 +28,14 @@ async function answerOf(response) {
   throw new Refusal({ detail: `The service answered ${response.status}. Try again.`, ...answer });
 }
 
+// Browsers have no locks on plain HTTP other than loopback, as behind a local proxy.
+const inTurn = (work) => navigator.locks?.request("proofscan-session", work) ?? work();
+
 // True if there is a session, false if there is none; an outage throws.
 // A refresh token works once, and spending it twice ends the session. So tabs take turns, and
 // each first looks whether the one before it has already renewed the cookies.
 export function resumeSession() {
-  return navigator.locks.request("proofscan-session", async () => {
+  return inTurn(async () => {
     const held = await answerOf(await send("GET", "/auth/cookies"));
     const attempts = [["access", "GET", "/auth/me"], ["refresh", "POST", "/auth/refresh"]];
     for (const [cookie, method, path] of attempts) {
@@ -55,6 +58,7 @@ export async function requireSession() {
 export async function call(method, path, body) {
   const response = await send(method, path, body);
   if (response.status !== 401 || path === "/auth/login") return answerOf(response);
+  if (path === "/auth/logout" && !await resumeSession()) return {};
   await requireSession();
   return answerOf(await send(method, path, body));
 }

@@ -52,9 +52,14 @@ export function valueOf(control) {
   return reader ? reader(control) : control.value;
 }
 
+const unchanged = (control) =>
+  control.selectedOptions?.[0].defaultSelected ?? control.checked === control.defaultChecked;
+
 // What a control adds to the body; undefined for nothing.
 function contribution(control, sofar) {
-  const { type, empty } = control.dataset;
+  const { type, empty, ifChanged } = control.dataset;
+  // A playbook that states a default would override the organization's own in the CI Gate.
+  if (ifChanged !== undefined && unchanged(control)) return undefined;
   if (type === "member") return [...(sofar ?? []), ...(control.checked ? [control.value] : [])];
   if (control.type === "checkbox" && !type) return control.checked;
   if (["checkbox", "radio"].includes(control.type) && !control.checked) return undefined;

@@ -10,8 +10,8 @@ const token = new URLSearchParams(location.hash.slice(1)).get("invitation");
 let invitation;
 
 function show(name, refusal) {
-  for (const view of document.querySelectorAll("main > *")) view.hidden = view !== forms[name];
-  forms[name].querySelector("input:not([type=hidden], [readonly]):enabled")?.focus();
+  for (const view of document.querySelectorAll("main > *")) view.hidden = view.id !== name;
+  document.querySelector(`#${name} :is(a, input:not([type=hidden], [readonly]):enabled)`)?.focus();
   if (refusal) showRefusal(forms[name], refusal);
 }
 
@@ -41,7 +41,11 @@ const SUBMISSIONS = {
 };
 
 async function begin() {
-  if (token) {
+  const home = document.querySelector("#elsewhere a");
+  if (home.origin !== location.origin) {
+    home.href = home.origin + location.pathname + location.search + location.hash;
+    show("elsewhere");
+  } else if (token) {
     invitation = await call("POST", "/auth/invitations/preview", { token });
     const form = fill(forms.invitation, { organization: invitation.org_name, role: invitation.role });
     form.elements._email.value = invitation.email;

@@ -48,14 +48,17 @@ function readAction(row) {
   return type === "playbook" ? { type, playbook_id: id, target: target.value || null } : { type, webhook_id: id };
 }
 
-// One test with one value, perhaps negated, as a row; otherwise undefined.
+// One test with one value that a row offers, perhaps negated, as a row; otherwise undefined.
 function rowOf(condition, negated = false) {
   const [[name, given], ...others] = Object.entries(condition);
   if (others.length) return undefined;
   if (name === "not") return negated ? undefined : rowOf(given, true);
   const values = name === "label" ? Object.entries(given).map((pair) => pair.join("=")) : [given].flat();
-  const fits = values.length === 1 && document.getElementById(`test-${name}`);
-  return fits ? { name, value: String(values[0]), negated } : undefined;
+  if (values.length > 1 || !document.getElementById(`test-${name}`)) return undefined;
+  const value = String(values[0]);
+  const { options } = fromTemplate(`test-${name}`);
+  const offered = !options || [...options].some((option) => option.value === value);
+  return offered ? { name, value, negated } : undefined;
 }
 
 function showCondition(condition) {
