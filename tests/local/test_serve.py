@@ -9,9 +9,12 @@ from contextlib import contextmanager
 import pytest
 from aiohttp import web
 
+from proofscan.cli import demo
+from proofscan.cli.serve import DEMO_ADMIN
+from proofscan.features.orgs.admin import create_organization
 from tests.deployment.tools import run
 from tests.local.processes import PROOFSCAN, logged_in, printed, served
-from tests.support.scans import events_in, start
+from tests.support.scans import SMALL, events_in, start
 from tests.support.servers import serving
 from tests.support.service import api_client, eventually, wait_for_scan
 
@@ -180,19 +183,33 @@ def test_a_port_in_use_is_named(running, tmp_path):
     assert f"Cannot listen on port {port}: Address already in use" in refused.stderr
 
 
-def test_the_demo_runs_alone_then_beside_serve_and_leaves_its_scans_in_the_console(tmp_path):
+def test_the_demo_leaves_its_scan_for_serve_which_still_makes_a_first_admin(tmp_path):
     alone = run(PROOFSCAN, "demo", cwd=tmp_path)
 
     assert "SQL injection" in alone.stderr
     assert "Verdict   FAIL" in alone.stdout
     assert printed(alone.stdout, "Run") == str(PROOFSCAN)
     with served(tmp_path) as service:
-        beside = run(PROOFSCAN, "demo", cwd=tmp_path)
-        assert printed(beside.stdout, "Open") == service.url
-        with logged_in(service.url, beside.stdout) as user:
-            scans = user.get("/security/scans").json()["items"]
-        assert [(scan["status"], scan["verdict"]) for scan in scans] == [("completed", "fail")] * 2
+        with logged_in(service.url, alone.stdout) as user:
+            (scan,) = user.get("/security/scans").json()["items"]
+        with logged_in(service.url, service.output()) as admin:
+            assert admin.get("/auth/me").json()["email"] == "admin@example.com"
+        assert (scan["status"], scan["verdict"]) == ("completed", "fail")
+        assert "log in as demo@example.com" in service.output()
 
         service.process.terminate()
         assert service.process.wait() == 0
     assert not (tmp_path / ".proofscan/endpoint.json").exists()
+
+
+def test_a_later_demo_uses_the_running_service_and_a_new_password(service, monkeypatch, capsys):
+    create_organization("Demo", "enterprise", DEMO_ADMIN, "the password of the last run")
+    scan = demo._scan
+    monkeypatch.setattr(demo, "_scan", lambda *given: scan(*given[:2], given[2] | SMALL))
+
+    demo.demo(service.data_dir)
+
+    output = capsys.readouterr().out
+    assert printed(output, "Open") == service.url
+    with logged_in(service.url, output) as user:
+        assert len(user.get("/security/scans").json()["items"]) == 1

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from proofscan.cli.extras import require_extra
-from proofscan.cli.serve import DataDir
+from proofscan.cli.serve import DEMO_ADMIN, DataDir
 from proofscan.local.folder import DEFAULT_DATA_DIR, DEFAULT_PORT
 from proofscan.model.errors import NotFoundError, UnavailableError
 from proofscan.model.events import Start
@@ -19,7 +19,6 @@ from proofscan.model.vocabulary import Plan, ScanStatus
 if TYPE_CHECKING:
     import httpx
 
-_EMAIL = "demo@example.com"
 # The shop's port changes from run to run; the project keeps its findings together.
 _PROJECT = "practice-shop"
 
@@ -70,9 +69,9 @@ def _fresh_password() -> str:
 
     password = secrets.token_hex(12)
     try:
-        reset_password(_EMAIL, password)
+        reset_password(DEMO_ADMIN, password)
     except NotFoundError:
-        create_organization("Demo", Plan.ENTERPRISE, _EMAIL, password)
+        create_organization("Demo", Plan.ENTERPRISE, DEMO_ADMIN, password)
     return password
 
 
@@ -80,7 +79,7 @@ def _scan(client: "httpx.Client", password: str, order: dict[str, Any]) -> Repor
     from proofscan.cli.ci_client import stream_events
     from proofscan.cli.progress import Progress
 
-    login = _accepted(client.post("/auth/login", json={"email": _EMAIL, "password": password}))
+    login = _accepted(client.post("/auth/login", json={"email": DEMO_ADMIN, "password": password}))
     client.headers["Authorization"] = f"Bearer {login.json()['token']}"
     scan_id = None
     try:
@@ -111,7 +110,7 @@ def _directions(data_dir: Path, running_at: str | None, password: str) -> str:
     steps = [] if running_at else [f"  Run:      {shlex.quote(sys.argv[0])} serve{option}"]
     steps += [
         f"  Open:     {running_at or f'http://127.0.0.1:{DEFAULT_PORT}'}",
-        f"  Email:    {_EMAIL}",
+        f"  Email:    {DEMO_ADMIN}",
         f"  Password: {password}  (new at each run of the demo)",
     ]
     return "\n".join(["", "To see this scan and its proofs in the console:", *steps])

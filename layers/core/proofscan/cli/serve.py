@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from proofscan.local.service import LocalService
 
 _FIRST_ADMIN = "admin@example.com"
+DEMO_ADMIN = "demo@example.com"
 
 DataDir = Annotated[Path, typer.Option(help="Where accounts, scans and keys are kept.")]
 
@@ -38,11 +39,13 @@ def serve(
 
 
 def _greet(service: "LocalService") -> None:
-    from proofscan.features.orgs.admin import any_organization, create_organization
+    from proofscan.features.auth.accounts import accounts_of
+    from proofscan.features.orgs.admin import all_organizations, create_organization
     from proofscan.model.settings import settings
 
     folder = shlex.quote(str(service.folder.path))
-    if any_organization():
+    of_the_demo = {account.org_id for account in accounts_of(DEMO_ADMIN)}
+    if accounts_of(_FIRST_ADMIN) or any(org.id not in of_the_demo for org in all_organizations()):
         login = [f"Lost a password? proofscan admin reset-password --data-dir {folder} --email ..."]
     else:
         password = secrets.token_hex(12)
@@ -52,6 +55,8 @@ def _greet(service: "LocalService") -> None:
             f"  Email:    {_FIRST_ADMIN}",
             f"  Password: {password}",
         ]
+    if of_the_demo:
+        login.append(f"To see the demo's scans, log in as {DEMO_ADMIN} with the demo's password.")
     lines = [
         f"Proofscan is serving at {service.url}",
         f"  Console:  {settings().public_url}",

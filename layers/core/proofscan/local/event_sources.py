@@ -169,5 +169,5 @@ class EventSources:
             failed = {failure["itemIdentifier"] for failure in failures}
             for message in messages:
                 if message.id not in failed:
-                    self._queues.delete(message.receipt)
+                    self._queues.delete(message)
         self._queues.changed[source.queue].set()

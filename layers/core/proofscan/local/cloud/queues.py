@@ -49,10 +49,8 @@ class Queues:
 
     def operations(self) -> Operations:
         return {
-            "SendMessage": lambda request: self._send(self._name(request), [request])[0],
             "SendMessageBatch": self._send_batch,
             "ChangeMessageVisibility": self._change_visibility,
-            "DeleteMessage": lambda request: self.delete(request["ReceiptHandle"]),
         }
 
     def receive(self, name: str, count: int) -> list[Message]:
@@ -72,9 +70,8 @@ class Queues:
                 received.append(message)
         return received
 
-    def delete(self, receipt: str) -> Document:
-        self._database.write("DELETE FROM messages WHERE id = ?", receipt.partition("/")[0])
-        return {}
+    def delete(self, message: Message) -> None:
+        self._database.write("DELETE FROM messages WHERE id = ?", message.id)
 
     def expire(self) -> None:
         for queue in self._queues.values():

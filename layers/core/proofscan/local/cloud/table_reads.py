@@ -69,7 +69,6 @@ class TableReads:
             "GetItem": self._get_item,
             "BatchGetItem": self._batch_get_item,
             "Query": self._query,
-            "Scan": lambda request: self._page(request, ["pk", "sk"], [], []),
         }
 
     def expire(self) -> None:

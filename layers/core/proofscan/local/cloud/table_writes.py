@@ -14,7 +14,7 @@ from typing import Any
 from moto.core.exceptions import JsonRESTError
 from moto.core.utils import camelcase_to_underscores
 from moto.dynamodb.models import DynamoDBBackend
-from moto.dynamodb.models.dynamo_type import DynamoType, Item
+from moto.dynamodb.models.dynamo_type import DynamoType, Item, LimitedSizeDict
 from moto.dynamodb.models.table import Table
 from moto.dynamodb.models.utilities import dynamo_to_dict
 from moto.dynamodb.responses import DynamoHandler
@@ -23,11 +23,14 @@ from proofscan.local.cloud.calls import AwsError, Document, Operations
 from proofscan.local.cloud.database import Database
 from proofscan.local.template import ACCOUNT, REGION
 
-_WRITES = ("PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem", "TransactWriteItems")
+_WRITES = ("PutItem", "UpdateItem", "DeleteItem", "TransactWriteItems")
 _TOKEN_SECONDS = 600
+_ITEM_BYTES = 400_000
 
 # moto would otherwise keep every item that it ever made.
 Item.instances_tracked = deque(maxlen=0)  # type: ignore[attr-defined]
+# It would also measure a whole item again for each attribute; `_outcome` measures it once.
+LimitedSizeDict.__setitem__ = dict.__setitem__  # type: ignore[method-assign]
 
 Address = tuple[str, str, str]
 
@@ -43,10 +46,7 @@ def address(table_name: str, key: Document) -> Address:
 
 
 def moto_item(attributes: Document) -> Item:
-    item = Item(DynamoType(attributes["pk"]), DynamoType(attributes["sk"]), {})
-    # `update` skips moto's size check, which is quadratic and which a stored item has passed.
-    item.attrs.update({name: DynamoType(value) for name, value in attributes.items()})
-    return item
+    return Item(DynamoType(attributes["pk"]), DynamoType(attributes["sk"]), attributes)
 
 
 class _ScratchTable(Table):
@@ -69,8 +69,6 @@ class _Evaluator(DynamoHandler):
 
 def _touched(request: Document) -> Iterator[Address]:
     writes = [write for each in request.get("TransactItems", []) for write in each.values()]
-    for table_name, batch in request.get("RequestItems", {}).items():
-        writes += [{"TableName": table_name, **w} for each in batch for w in each.values()]
     for write in writes or [request]:
         yield address(write["TableName"], write.get("Key") or write["Item"])
 
@@ -133,7 +131,11 @@ class TableWrites:
     def _outcome(self, where: Address) -> str | None:
         table_name, pk, sk = where
         item = self._backend.get_item(table_name, {"pk": {"S": pk}, "sk": {"S": sk}})
-        return json.dumps(dynamo_to_dict(item.attrs), separators=(",", ":")) if item else None
+        if item is None:
+            return None
+        if sum(len(name.encode()) + each.size() for name, each in item.attrs.items()) > _ITEM_BYTES:
+            raise AwsError("ValidationException", "Item size has exceeded the maximum allowed size")
+        return json.dumps(dynamo_to_dict(item.attrs), separators=(",", ":"))
 
     def _remember(self, token: str) -> None:
         now = self._tokens[token] = time.monotonic()
