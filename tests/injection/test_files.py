@@ -87,10 +87,10 @@ def test_files_that_are_read(folder):
 
 def test_a_route_that_finds_no_file_under_any_ordinary_name(folder):
     def shown(path):
-        return escape(Path(path).read_text()) if os.path.isfile(path) else "File not found"
+        return escape(path.read_text()) if path.is_file() else "File not found"
 
     site, asked = Site(), []
-    site.add("joined", lambda v: shown(f"{folder}/{v}"), "spring", TRAVERSAL)
+    site.add("joined", lambda v: shown(Path(f"{folder}/{v}")), "spring", TRAVERSAL)
     site.add("basename", lambda v: shown(folder / Path(v).name), "spring")
     site.add("ignored", lambda v: asked.append(v) or "<script>m = 'not found'</script>", "spring")
     site.assert_judged_rightly(checks=[TRAVERSAL])

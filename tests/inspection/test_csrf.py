@@ -105,3 +105,17 @@ def test_public_form_has_no_session_to_ride():
         return response
 
     assert scan(public, ["csrf"]).findings == []
+
+
+def test_the_login_name_in_the_users_own_profile_is_sent_as_it_is():
+    login, names = LOGIN | {"username": "proofscan"}, set()
+
+    async def profile(request):
+        if request.method == "POST":
+            names.add((await request.post()).get("username"))
+            return web.Response(status=303, headers={"Location": "/"})
+        fields = "<input name=username value=proofscan><input name=motto>"
+        return page(f"Hello <form method=post action=/profile>{fields}</form>")
+
+    result = scan(member_site(profile), ["csrf"], auth=login)
+    assert (confirmed(result), names) == ({("csrf", "/profile", None)}, {"proofscan"})

@@ -14,5 +14,3 @@ def other_than(user: User) -> User:
 def require_two_users(probe: SiteProbe) -> None:
     if not probe.has_user(User.SECOND):
         raise Skip("needs a second user: give second_auth")
-    if probe.request.auth == probe.request.second_auth:
-        raise Skip("needs two different users: auth and second_auth are the same")

@@ -161,6 +161,7 @@ async def _through_form(probe: EndpointProbe, page: Item) -> Flaw | None:
 def _text_field(probe: EndpointProbe, page: Answer) -> Parameter:
     fields = [field for form in forms_in(page.text, page.url) for field in form.fields]
     names = {field.name for field in fields if field.kind in ("text", "textarea")}
+    names -= probe.endpoint.fixed.keys()
     for parameter in probe.parameters:
         if parameter.name in names and not parameter.value.isdigit():
             return parameter

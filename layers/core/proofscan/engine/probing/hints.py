@@ -1,4 +1,4 @@
-"""What a parameter's name and value suggest that it is for, and what an answer says of its server."""
+"""What a parameter's name and value suggest that it is for, and what an answer lets on."""
 
 import re
 from enum import Enum, auto

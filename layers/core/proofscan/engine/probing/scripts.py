@@ -140,8 +140,8 @@ def _attribute_places(element: LexborNode, html: str, marker: str) -> Iterator[P
 def _occurrences(script: str, word: str) -> Iterator[tuple[Node, Node]]:
     """The script's root and the smallest node around each place of `word`."""
     source = script.encode(errors="replace")
-    starts = [found.start() for found in re.finditer(word.encode(), source.lower())]
-    if starts and (root := parse(source)):
+    if word.encode() in source.lower() and (root := parse(source)):
+        starts = [found.start() for found in re.finditer(word.encode(), source.lower())]
         for start in starts[:_MOST_PLACES]:
             if node := root.descendant_for_byte_range(start, start + len(word)):
                 yield root, node
