@@ -41,7 +41,8 @@ def test_script_and_a_readable_session_cookie_make_an_account_takeover():
 def test_a_chain_needs_every_link_to_be_confirmed_and_standing():
     cookie = finding(READABLE_COOKIE)
     assert build_chains([cookie]) == []
-    for weak in ({"confidence": "suspected"}, {"state": "false_positive"}, {"state": "fixed"}):
+    states = ({"state": "false_positive"}, {"state": "fixed"})
+    for weak in ({"confidence": "suspected"}, {"severity": "info"}, *states):
         assert build_chains([cookie, finding("reflected_xss", **weak)]) == []
 
 

@@ -117,13 +117,23 @@ def test_a_closed_port_is_incomplete():
     assert "unreachable" in result.incomplete_reason
 
 
-@pytest.mark.parametrize("status", [404, 500, 502, 503])
+@pytest.mark.parametrize("status", [302, 404, 500, 502, 503])
 def test_one_error_everywhere_is_incomplete(status):
     async def handler(_):
         return page("Sorry", status)
 
     result = scan(handler, XSS)
     assert (str(status) in result.incomplete_reason, result.clean) == (True, set())
+
+
+@pytest.mark.parametrize("well", [[], ["/d", "/e"]])
+def test_a_front_page_whose_pages_all_crash_is_incomplete(well):
+    async def handler(request):
+        if request.path == "/":
+            return page(links(*(f"{path}?q=1" for path in ["/a", "/b", "/c", *well])))
+        return echo(request, False) if request.path in well else page("No database", 500)
+
+    assert bool(scan(handler, XSS).incomplete_reason) is (not well)
 
 
 @pytest.mark.parametrize("death", ["drop", 500, 503])
@@ -228,6 +238,19 @@ def test_a_shell_whose_api_is_elsewhere_names_the_origin_to_add():
         assert any("read statically" in note for note in alone.coverage.notes)
         together = scan(shell, XSS, extra_origins=[api])
     assert (together.incomplete_reason, confirmed(together)) == (None, {FLAW})
+
+
+@pytest.mark.parametrize(
+    ("own", "incomplete"), [("/config.json", True), ("/healthz", True), ("/api/items", False)]
+)
+def test_a_settings_file_beside_a_shell_does_not_count_as_its_api(own, incomplete):
+    async def shell(request):
+        if request.path == "/app.js":
+            script = f'fetch("{own}"); fetch("https://api.invalid/search?q=" + term)'
+            return web.Response(text=script, content_type="text/javascript")
+        return web.json_response({"a": 1}) if request.path == own else page(SHELL)
+
+    assert ("api.invalid" in (scan(shell, XSS).incomplete_reason or "")) is incomplete
 
 
 def test_a_spec_whose_operations_the_shell_answers_is_incomplete():

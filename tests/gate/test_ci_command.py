@@ -92,6 +92,12 @@ def test_exit_codes_of_what_is_not_a_finding(ci):
     assert (code, "quota" in err) == (3, True)
 
 
+def test_an_openapi_url_that_names_no_document_exits_2(ci):
+    with held_site(released=True) as site:
+        code, out, _ = ended(ci(site.url, *SMALL, "--openapi", f"{site.url}/absent.json"))
+    assert (code, "OpenAPI document cannot be used" in out) == (2, True)
+
+
 def test_dropped_connections_start_no_second_scan(ci, service, tenant):
     to_drop = {"scan", "events"}
 

@@ -88,14 +88,14 @@ async def _vet(request: ScanRequest, environment: Environment) -> None:
 
     if environment.spec_path:
         await from_file(environment.spec_path, site_of(request))
-    for option, url in (("URL", request.target), ("--openapi", request.spec_url)):
+    for name, url in (("URL", request.target), ("--openapi", request.spec_url)):
         if url is None:
             continue
         origin = origin_of(url)
         try:
             await environment.policy.vet(origin.host, origin.port)
         except AddressRefusedError as error:
-            raise InvalidInputError(option, str(error)) from None
+            raise InvalidInputError(name, str(error)) from None
         except NetError:
             # A name that does not resolve is an outage, which the scan reports.
             continue

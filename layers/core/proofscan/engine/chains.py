@@ -109,6 +109,7 @@ def build_chains(findings: Iterable[FindingSummary]) -> list[AttackChain]:
         finding
         for finding in sorted(findings, key=worst_first)
         if finding.confirmed
+        and finding.severity is not Severity.INFO
         and finding.check_id in infos
         and finding.state not in (FindingState.FALSE_POSITIVE, FindingState.FIXED)
     ]

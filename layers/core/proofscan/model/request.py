@@ -11,6 +11,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import PydanticSerializationError, to_json
 
 from proofscan.model.credentials import HeaderName, HeaderValue, TargetAuth
 from proofscan.model.inputs import Input, Name
@@ -78,6 +79,15 @@ class ScanSettings(PlainSettings):
         if first and second and second.is_same_user(first):
             raise ValueError("is the same user as auth; access checks need another account")
         return second
+
+    @field_validator("spec")
+    @classmethod
+    def _can_be_stored(cls, spec: object) -> object:
+        try:
+            to_json(spec)
+        except PydanticSerializationError:
+            raise ValueError("must be valid Unicode, nested at most 200 levels deep") from None
+        return spec
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:

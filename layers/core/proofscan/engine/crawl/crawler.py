@@ -35,6 +35,9 @@ _BATCH = 256
 _LONGEST_URL = 4000
 _DEEPEST_PATH = 24
 _NOT_FOUND = (404, 410)
+_BESIDE_A_SHELL = re.compile(
+    r"(?:\.(?:json|txt|xml|webmanifest)|/(?:health\w*|ping|status|version|config|env))/?$", re.I
+)
 
 
 class Crawler:
@@ -183,17 +186,19 @@ class Crawler:
         if visit.purpose is not Purpose.PAGE or visit.endpoint.signs_in:
             return
         if reading.is_wall or reading.redirect:
-            if reading.redirect and self._run.scope.refusal(reading.redirect):
-                frontier.start_leads_to = frontier.start_leads_to or reading.redirect.split("?")[0]
-            onward = reading.redirect and reading.redirect.partition("?")[0]
+            onward = (reading.redirect or "").partition("?")[0]
+            if origin_text(onward) and self._run.scope.refusal(reading.redirect or ""):
+                frontier.start_leads_to = frontier.start_leads_to or onward
             frontier.funnelled += bool(onward) and onward == frontier.missing_leads_to
             frontier.walls += reading.is_wall
             frontier.led_to_wall += reading.is_wall and (status != 200)
-        elif status < 400 or (status not in _NOT_FOUND and visit.endpoint.source != "link"):
+        elif status < 300 or (status not in _NOT_FOUND and visit.endpoint.source != "link"):
             frontier.open_pages += 1
             # A form's answer is often a bare script that closes a pop-up or moves on.
             frontier.shells += reading.found.shell and visit.endpoint.source == "link"
-            frontier.other_pages += not reading.found.shell
+            frontier.other_pages += not (
+                reading.found.shell or _comes_with_any_shell(visit.endpoint)
+            )
 
     def _endpoints_in(self, visit: Visit, reading: Reading) -> Iterator[tuple[Endpoint, Link]]:
         """Each with a link that carries its purpose and whether it was guessed."""
@@ -255,6 +260,11 @@ class Crawler:
 
 def _folder(url: str) -> str:
     return url.partition("?")[0].rpartition("/")[0] + "/"
+
+
+def _comes_with_any_shell(endpoint: Endpoint) -> bool:
+    """A settings file or health route, which a shell's host serves even if it has no API."""
+    return endpoint.method == "GET" and bool(_BESIDE_A_SHELL.search(endpoint.url))
 
 
 def _is_trap(url: str) -> bool:

@@ -24,7 +24,7 @@ _SELF = re.compile(
 _EDITS = re.compile(r"\b(?:users?|members?|profiles|accounts|change|update|edit|save)\b")
 _CREATES = re.compile(r"\b(?:add|new|create|invite\w*|regist\w+|sign ?up|subscribe|search)\b")
 _EMAIL = re.compile(r"e ?mail(?: address)?$")
-_USER_NAME = re.compile(r"(?:user ?name|\blogin(?: name)?|account name|\bhandle|^user)$")
+_USER_NAME = re.compile(r"(?:user ?name|(?<!last )\blogin(?: name)?|account name|\bhandle|^user)$")
 _ACCESS = re.compile(
     r"\b(?:(?:in)?active|enabled|disabled|locked|blocked|banned|suspended|status|verified|approved"
     r"|expir\w+|roles?|groups?|permissions?|staff|admin|superuser|fa|mfa|t?otp|two factor)\b"

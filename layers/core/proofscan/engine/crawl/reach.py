@@ -92,7 +92,7 @@ def judge_reach(run: Run) -> None:
     if foreign:
         state.note(f"Scripts call {', '.join(foreign[:5])}, out of scope: see extra_origins.")
     if frontier.walls and not run.request.auth:
-        state.note("Some pages ask for a login. Give auth to test what lies behind them.")
+        state.note("Some pages ask for a login. Give auth (--auth) to test what lies behind them.")
     session = state.sessions[User.FIRST]
     if run.request.auth and not session.witness:
         state.note("No page answered differently with the credentials. Give logged_in_url.")

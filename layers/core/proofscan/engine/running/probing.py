@@ -190,7 +190,13 @@ def judge_probing(run: Run) -> None:
         )
     sendable = [route for route in state.routes.values() if route.sendable]
     failing = [route for route in sendable if route.finished and route.status and not route.probed]
-    if len(failing) > len(sendable) / 2 or outcomes.count(Outcome.ERRORED) > len(outcomes) / 2:
+    # As when the database is down behind a static front page. A few may just dislike our values.
+    crashing = sum(bool(route.status) and (route.answered or 0) >= 500 for route in sendable)
+    if (
+        len(failing) > len(sendable) / 2
+        or crashing > max(2, len(sendable) * 2 / 3)
+        or outcomes.count(Outcome.ERRORED) > len(outcomes) / 2
+    ):
         state.incomplete(
             "Most requests got no usable answer; coverage lists each route and why. Check the "
             "target's health, and whether a firewall drops the scanner's connections.",

@@ -91,7 +91,10 @@ def _resolved_path(url: str) -> str:
 
 
 def _exclusion(pattern: str) -> re.Pattern[str]:
-    """`*` is any text; a path covers what is under it; a bare word matches anywhere."""
+    """`*` is any text; a path covers what is under it; a bare word matches anywhere.
+
+    What follows `?` may start any parameter of the query.
+    """
     # People also write these as regular expressions; their usual forms translate.
     exact = pattern.endswith("$")
     text = unquote(pattern).removeprefix("^").removesuffix("$")
@@ -101,6 +104,8 @@ def _exclusion(pattern: str) -> re.Pattern[str]:
     stem = text.removesuffix("/*").removesuffix("/") or "/"
     literal = stem.replace("[", "[[]").replace("?", "[?]")
     globs = [literal] if exact else [literal, f"{literal}[/.;&]*"]
+    if "?" in stem and not exact:
+        globs = [f"{literal}*", f"{literal.replace('[?]', '[?]*&', 1)}*"]
     if text == "/*":
         globs = ["*"]
     return re.compile("|".join(map(fnmatch.translate, globs)), re.IGNORECASE)
