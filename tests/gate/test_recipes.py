@@ -10,8 +10,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from proofscan.formats.kinds import ReportFormat
+from proofscan.formats.render import render
 from proofscan.local.shop import running_shop
 from tests.support.programs import require_program
+from tests.support.reports import report
 from tests.support.scans import held_site
 
 ROOT = Path(__file__).parents[2]
@@ -69,6 +72,17 @@ def test_the_actions_scan_step_fails_the_job_and_leaves_its_report(pipeline, ten
     assert (tmp_path / "a b.sarif").exists()
     (scan,) = tenant.client.get("/security/scans").json()["items"]
     assert scan["labels"] == {"commit": "4f1c9ab", "branch": "$(exit 7)"}
+
+
+def test_the_workflow_uploads_no_incomplete_scan_even_if_it_passed(pipeline, tmp_path):
+    require_program("jq", "apt-get install jq")
+    steps = yaml.safe_load(snippet("GitHub Actions"))["jobs"]["gate"]["steps"]
+    [asking] = [step["run"] for step in steps if step.get("id") == "whole"]
+    for reason in (None, "The target is unreachable."):
+        passed = report(reason=reason, on_incomplete="pass")
+        (tmp_path / "proofscan.sarif").write_bytes(render(passed, ReportFormat.SARIF))
+        pipeline(asking, GITHUB_OUTPUT="outputs")
+    assert (tmp_path / "outputs").read_text() == "yes=true\nyes=false\n"
 
 
 def test_the_gitlab_job_writes_the_report_that_it_declares(pipeline, tmp_path):
