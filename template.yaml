@@ -411,6 +411,7 @@ Resources:
       LifecycleConfiguration:
         Rules:
           - {Id: checkpoints, Status: Enabled, Prefix: checkpoints/, ExpirationInDays: 7, NoncurrentVersionExpiration: {NoncurrentDays: 1}}
+          - {Id: monitor-runs, Status: Enabled, Prefix: surface/runs/, ExpirationInDays: 7, NoncurrentVersionExpiration: {NoncurrentDays: 1}}
           - {Id: exports, Status: Enabled, Prefix: exports/, ExpirationInDays: 1, NoncurrentVersionExpiration: {NoncurrentDays: 1}}
           # As far back as the tables can be restored.
           - {Id: old-versions, Status: Enabled, NoncurrentVersionExpiration: {NoncurrentDays: 35}, ExpiredObjectDeleteMarker: true}

@@ -49,7 +49,8 @@ def logged_in(url, login=ADMIN):
 def _serve(data_dir, site_port, days_ahead):
     import time_machine
 
-    from proofscan.features.orgs.admin import any_organization, create_organization
+    from proofscan.features.identity.organizations import all_organizations
+    from proofscan.features.orgs.admin import create_organization
     from proofscan.local.service import running_service
     from tests.openapi.confined_service import confine
 
@@ -57,7 +58,7 @@ def _serve(data_dir, site_port, days_ahead):
     if int(days_ahead):
         time_machine.travel(timedelta(days=int(days_ahead))).start()
     with running_service(Path(data_dir), log_to_file=True) as service:
-        if not any_organization():
+        if not next(all_organizations(), None):
             create_organization("Example team", "enterprise", **ADMIN)
         print(service.url, flush=True)
         sys.stdin.read()

@@ -136,7 +136,7 @@ def test_data_is_encrypted_and_expires_or_can_be_restored(resources):
     bucket = resources["Bucket"]["Properties"]
     expiring = [r for r in bucket["LifecycleConfiguration"]["Rules"] if "ExpirationInDays" in r]
 
-    assert {rule["Prefix"] for rule in expiring} == {"checkpoints/", "exports/"}
+    assert {rule["Prefix"] for rule in expiring} == {"checkpoints/", "exports/", "surface/runs/"}
     assert list(bucket["PublicAccessBlockConfiguration"].values()) == [True] * 4
     assert all(q["SqsManagedSseEnabled"] for q in of_type(resources, "AWS::SQS::Queue").values())
     assert resources["DataKey"]["Properties"]["EnableKeyRotation"]

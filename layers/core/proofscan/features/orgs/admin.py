@@ -73,10 +73,6 @@ def all_organizations() -> Iterator[Organization]:
     return main_table().all(Query(_DIRECTORY, index="gsi1"), Organization)
 
 
-def any_organization() -> bool:
-    return next(all_organizations(), None) is not None
-
-
 def rename(org_id: int, name: str, actor: str) -> Organization:
     return _change(get_organization(org_id), "org.renamed", {"name": name}, actor)
 
