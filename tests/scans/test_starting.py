@@ -2,6 +2,7 @@ import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import reduce
 from urllib.parse import urlsplit
 
 import pytest
@@ -102,3 +103,25 @@ def test_the_quota_is_whole_again_the_next_day(service, tenant):
 def test_a_spec_needs_the_pro_plan_on_any_scan(make_tenant):
     body = {"target": TARGET, "spec_url": f"{TARGET}/openapi.json"}
     assert make_tenant("free").client.post("/security/scans", json=body).status_code == 403
+
+
+def spec_of_depth(levels):
+    nested = reduce(lambda inner, _: {"a": inner}, range(levels - 1), 1)
+    return {"openapi": "3.1.0", "paths": {"/": {"get": {}}}, "x-nested": nested}
+
+
+def test_the_deepest_spec_that_is_accepted_can_be_scanned(tenant):
+    with held_site(released=True) as site:
+        scan = tenant.wait_for_scan(start(tenant.client, site.url, spec=spec_of_depth(200)))
+    assert scan["status"] != "failed"
+
+
+@pytest.mark.parametrize("route", ["/security/scans", "/webhook/scan", "/security/playbooks"])
+def test_a_spec_that_cannot_be_stored_is_refused_by_name(tenant, route):
+    client = tenant.key_client() if route == "/webhook/scan" else tenant.client
+    body = {"target": TARGET} | ({"name": "API"} if route.endswith("playbooks") else {})
+    odd = [spec_of_depth(1) | {"info": info} for info in ({"title": "\ud800"}, {"\ud800": 1})]
+    for spec in (*odd, spec_of_depth(300)):
+        content = json.dumps(body | {"spec": spec})
+        answer = client.post(route, content=content, headers=JSON | {"Idempotency-Key": "1"})
+        assert (answer.status_code, answer.json()["detail"][:5]) == (422, "spec:")

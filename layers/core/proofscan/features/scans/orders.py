@@ -1,5 +1,6 @@
 """What a scan was asked to do. It holds credentials, so it is sealed, apart from the record."""
 
+import json
 import secrets
 
 from pydantic import Field, TypeAdapter
@@ -35,7 +36,8 @@ def load_order(scan: Scan) -> Order:
     sealed = get_object(scan.order_key)
     if sealed is None:
         raise NotFoundError("No such scan")
-    return Order.model_validate_json(unseal(sealed, scan.org_id, _PURPOSE))
+    # pydantic's own parser stops short of the depth that a spec may have.
+    return Order.model_validate(json.loads(unseal(sealed, scan.org_id, _PURPOSE)))
 
 
 def _seeds_key(scan: Scan) -> str:

@@ -9,7 +9,7 @@ from proofscan.features.scans.tallies import tally_write
 from proofscan.model.errors import ConflictError, NotFoundError
 
 
-def delete_scan(org_id: int, scan_id: str, actor: str = "operator") -> None:
+def delete_scan(org_id: int, scan_id: str, actor: str) -> None:
     scan = get_scan(org_id, scan_id)
     if not scan.status.final:
         raise ConflictError(
