@@ -1,8 +1,11 @@
+import json
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from aiohttp import web
 
+from proofscan.features.findings import store
 from proofscan.features.findings.lifecycle import Revision
 from proofscan.features.findings.store import (
     FindingFilter,
@@ -10,6 +13,8 @@ from proofscan.features.findings.store import (
     get_finding,
     list_findings,
 )
+from proofscan.local.cloud.database import Database
+from proofscan.local.cloud.table_writes import address
 from proofscan.local.shop import Flaw, running_shop
 from proofscan.model import paging
 from proofscan.model.clock import now, stamp
@@ -116,17 +121,29 @@ def test_a_removed_page_fixes_nothing_and_its_retest_says_why_and_what_to_do(ten
     assert (flaw["state"], flaw["last_retest"]["reason"]) == ("open", scan["reason"])
 
 
-def test_lists_are_whole_and_in_order_with_ten_thousand_findings(tenant):
+def store_in_bulk(service, findings):
+    """The items that the store would commit, past moto, which takes 2 ms over each."""
+    writes = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(store, "commit", lambda *given: writes.extend(given))
+        commit_revisions([Revision(None, each) for each in findings])
+    puts = [write.parameters for write in writes if write.operation == "Put"]
+    rows = [(*address(put["TableName"], put["Item"]), json.dumps(put["Item"])) for put in puts]
+    with (
+        closing(Database(service.local.folder.database)) as database,
+        database.transaction() as connection,
+    ):
+        connection.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", rows)
+
+
+def test_lists_are_whole_and_in_order_with_ten_thousand_findings(service, tenant):
     severities = list(Severity)
     flaws = [finding(str(number), severity=severities[number % 5]) for number in range(10_000)]
     stored = observe(tenant.org_id, flaws[-7:], project="b") + flaws[:-7]
     # The rest are stored bare: their proofs, histories and events are not what this is about.
     model = get_finding(tenant.org_id, stored[0].id)
-    for first in range(0, 9993, 90):
-        fields = (
-            dict(each.summary()) | {"project": "a"} for each in flaws[:-7][first : first + 90]
-        )
-        commit_revisions([Revision(None, model.model_copy(update=each)) for each in fields])
+    fields = (dict(each.summary()) | {"project": "a"} for each in flaws[:-7])
+    store_in_bulk(service, [model.model_copy(update=each) for each in fields])
 
     def walk(**only):
         listed, cursor = [], None

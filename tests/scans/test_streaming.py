@@ -114,4 +114,4 @@ def test_open_streams_are_capped_per_organization(tenant, monkeypatch):
             refused = tenant.client.post(STREAM, json={"target": site.url})
             assert (refused.json()["code"], quota_used(tenant)) == ("too_many_streams", 1)
             site.released.set()
-    eventually(lambda: tenant.client.get(events).status_code == 200)
+        eventually(lambda: tenant.client.get(events).status_code == 200)
