@@ -56,8 +56,8 @@ def refund_write(org_id: int, charged_at: datetime) -> Write:
 def quota_spent(org: Organization) -> RateLimitedError:
     moment = now()
     return RateLimitedError(
-        f"The {org.plan} plan's {daily_quota(org.plan)} scans a day are used up; "
-        "the quota resets at midnight UTC",
+        f"The {org.plan} plan's scan quota ({daily_quota(org.plan)} a day) is used up; "
+        "it resets at midnight UTC",
         retry_after=int((_next_midnight(moment) - moment).total_seconds()) + 1,
         code="quota_exceeded",
     )
