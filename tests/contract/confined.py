@@ -49,8 +49,7 @@ def logged_in(url, login=ADMIN):
 def _serve(data_dir, site_port, days_ahead):
     import time_machine
 
-    from proofscan.features.identity.organizations import all_organizations
-    from proofscan.features.orgs.admin import create_organization
+    from proofscan.features.orgs.admin import all_organizations, create_organization
     from proofscan.local.service import running_service
     from tests.openapi.confined_service import confine
 
