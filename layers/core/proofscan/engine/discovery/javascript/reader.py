@@ -169,17 +169,22 @@ def _gather(interpreter: Interpreter, harvest: Harvest) -> None:
     if interpreter.steps > interpreter.step_limit:
         harvest.note(_PARTLY_READ)
     deadline = time.thread_time() + _GATHERING_SECONDS
+    _gather_calls(host, harvest, deadline)
+    _gather_addresses(host, harvest, deadline)
 
-    def in_time(items: Iterable[T]) -> Iterator[T]:
-        for item in items:
-            if time.thread_time() > deadline:
-                harvest.note(_PARTLY_READ)
-                return
-            yield item
 
+def _until(deadline: float, items: Iterable[T], harvest: Harvest) -> Iterator[T]:
+    for item in items:
+        if time.thread_time() > deadline:
+            harvest.note(_PARTLY_READ)
+            return
+        yield item
+
+
+def _gather_calls(host: Host, harvest: Harvest, deadline: float) -> None:
     bases = list(dict.fromkeys(filter(None, map(sample_url, host.bases[:_MAX_BASES]))))
     harvest.api_urls.update(dict.fromkeys(filter(None, map(harvest.resolve, bases))))
-    for draft, explored in in_time(host.drafts):
+    for draft, explored in _until(deadline, host.drafts, harvest):
         # A wrapper that was read before its callers were gave only a sketch of their requests.
         if explored in host.called and not is_known(text_of(draft.url)):
             continue
@@ -194,7 +199,10 @@ def _gather(interpreter: Interpreter, harvest: Harvest) -> None:
                 harvest.call(replace(call, guessed=len(candidates) > 1))
                 if len(candidates) == 1:
                     harvest.api_urls[call.url] = None
-    for address, label in in_time(host.addresses):
+
+
+def _gather_addresses(host: Host, harvest: Harvest, deadline: float) -> None:
+    for address, label in _until(deadline, host.addresses, harvest):
         reference = sample_url(address) or ""
         if _MODULE.fullmatch(reference) or _NEVER_REQUESTED.fullmatch(reference):
             continue
