@@ -80,7 +80,12 @@ def test_the_service_has_no_confirmed_finding_of_medium_or_above(tmp_path):
                 escape = client.post("/api-scanner/preview", json={"spec_url": off_limits})
                 assert "could not connect" in escape.text
                 tokens.append({"token": client.headers["Authorization"]})
-        users = {"auth": tokens[0], "second_auth": tokens[1]}
+        # Left to itself, the scan would check its logins on the dashboard, the costliest page.
+        users = {
+            "auth": tokens[0],
+            "second_auth": tokens[1],
+            "logged_in_url": f"{url}/api/v1/auth/me",
+        }
         result = scan(url, spec_url=f"{url}/api/openapi.json", **users, **EXTENT)
 
     serious = [
