@@ -1,6 +1,7 @@
 import contextlib
 import re
 from collections import defaultdict
+from functools import partial
 from html import escape
 
 import pytest
@@ -179,19 +180,23 @@ def probes():
     """What a deep scan sends in place of each usual value, whichever way the page behaves."""
     sent, site = defaultdict(set), Site()
 
+    def lively(usual, value):
+        """Seems to mind the grammar, which draws the conditions too."""
+        return f"{value == usual} {'odd' * ('<' in value)} {'invalid' * ('(ABS' in value)}"
+
     def add(name, usual, respond):
         site.add(f"{name}_{usual}", lambda v: sent[usual].add(v) or respond(v), usual)
 
     for usual in ("2", "fruit", "apple"):
-        # An answer that no broken value gets draws the whole of each proof.
-        add("lively", usual, lambda v, usual=usual: "Odd" if v.endswith("<") else str(v == usual))
+        add("lively", usual, partial(lively, usual))
         add("empty", usual, lambda v: "No results" if v else "Everything")
     site.scan(depth="deep")
     return sent
 
 
 def test_no_probe_of_any_check_makes_a_write_reach_another_row(db, probes):
-    assert all(any(sign in value for value in probes["2"]) for sign in ("ABS", "UNION", "SLEEP"))
+    kinds = (r"rtrim.*NULLIF\(\d+-", "SMALLINT", "CASE", r"/\*!", "UNION", "SLEEP", "pg_sleep")
+    assert [kind for kind in kinds if not re.search(kind, "\n".join(probes["2"]))] == []
     statements = {
         re.sub(r"(?i)(sleep\()\d", r"\g<1>0", f"UPDATE items SET {write.format(value)}"): allowed
         for write, usual, allowed in WRITES

@@ -101,12 +101,8 @@ async def _forge(probe: EndpointProbe, marker: str, user: User | None = None) ->
 
 def _forgery(probe: EndpointProbe, marker: str) -> Endpoint:
     endpoint = probe.endpoint
-    fields = [
-        field
-        for field in probe.parameters
-        if field.location not in (Location.PATH, Location.COOKIE)
-        and field.name not in endpoint.fixed
-    ]
+    free = [p for p in probe.parameters if p.name not in endpoint.fixed]
+    fields = [p for p in free if p.location not in (Location.PATH, Location.COOKIE)]
     free_text = next((field for field in fields if PLAIN_TEXT in field.value), None)
     if free_text is not None:
         endpoint = mutate(endpoint, free_text, free_text.value.replace(PLAIN_TEXT, marker, 1))

@@ -11,7 +11,13 @@ from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, parameter_check
 from proofscan.engine.probes import ParameterProbe
 from proofscan.engine.probing import sql_joints as joints
-from proofscan.engine.probing.contrast import contrast, prove_by_error, random_number, shows_life
+from proofscan.engine.probing.contrast import (
+    contrast,
+    minds_grammar,
+    prove_by_error,
+    random_number,
+    shows_life,
+)
 from proofscan.engine.probing.errors import SQL_ERRORS, SQL_FAILURES
 from proofscan.engine.probing.execution import Recipe, prove_execution
 from proofscan.engine.probing.hints import (
@@ -122,7 +128,7 @@ async def _by_term(probe: ParameterProbe, value: str, joint: str) -> Flaw | None
         a, b = random_number(), random_number()
         return joined(f"ABS(NULLIF({a},{b}))"), joined(f"NULLIF(ABS({a},{b}))")
 
-    if not await shows_life(probe, grammar_pair()[0]):
+    if not await minds_grammar(probe, *grammar_pair()):
         return None
     if found := await contrast(probe, condition_pair):
         return found.flaw(_CONDITIONS)
@@ -135,7 +141,7 @@ async def _by_mysql_comments(probe: ParameterProbe, value: str, quote: str) -> F
     def pair() -> tuple[str, str]:
         return joints.mysql_comments(value, quote, random_number())
 
-    found = await shows_life(probe, pair()[0]) and await contrast(probe, pair)
+    found = await minds_grammar(probe, *pair()) and await contrast(probe, pair)
     return found.flaw(_GRAMMAR) if found else None
 
 

@@ -3,7 +3,7 @@
 from proofscan.engine.capabilities import Capability
 from proofscan.engine.check import Flaw, parameter_check
 from proofscan.engine.probes import ParameterProbe
-from proofscan.engine.probing.contrast import contrast, random_number, shows_life
+from proofscan.engine.probing.contrast import contrast, minds_grammar, random_number
 from proofscan.engine.probing.hints import Shape, shape_of
 from proofscan.engine.probing.survey import Survey, survey_of
 from proofscan.engine.probing.verdicts import is_unexplained
@@ -54,7 +54,7 @@ async def _by_contrast(probe: ParameterProbe, survey: Survey, joint: str) -> Fla
         a = random_number()
         return joined("self::node()", a, a - 1), joined("self::(node)", a, a - 1)
 
-    if not await shows_life(probe, condition_pair()[0]):
+    if not await minds_grammar(probe, *grammar_pair()):
         return None
     if found := await contrast(probe, condition_pair):
         return found.flaw("A true and a false XPath condition got different pages")

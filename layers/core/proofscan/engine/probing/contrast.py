@@ -140,9 +140,21 @@ async def prove_by_error(
 
 async def shows_life(probe: ParameterProbe, valid: str, may_fail: bool = False) -> bool:
     """One request before a contrast: a valid value must not be answered as a broken one is."""
+    return await _lively_answer(probe, valid, may_fail) is not None
+
+
+async def minds_grammar(probe: ParameterProbe, valid: str, invalid: str) -> bool:
+    """Like `shows_life`. One more request spares the first round of each contrast that follows."""
+    if not (answer := await _lively_answer(probe, valid, may_fail=False)):
+        return False
+    survey = await survey_of(probe)
+    return not survey.alike(answer, await probe.send(invalid, follow=True), valid, invalid)
+
+
+async def _lively_answer(probe: ParameterProbe, valid: str, may_fail: bool) -> Answer | None:
     survey = await survey_of(probe)
     answer = await probe.send(valid, follow=True)
     usual = (survey.baseline.status, survey.plain.status)
     if answer.status >= 400 and answer.status not in usual and not may_fail:
-        return False
-    return not survey.alike(answer, survey.odd, valid)
+        return None
+    return None if survey.alike(answer, survey.odd, valid) else answer
