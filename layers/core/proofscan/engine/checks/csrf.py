@@ -11,11 +11,10 @@ from proofscan.engine.discovery.tokens import csrf_fields, looks_random
 from proofscan.engine.discovery.values import PLAIN_TEXT
 from proofscan.engine.discovery.words import words_of
 from proofscan.engine.endpoint import Endpoint
-from proofscan.engine.inspection.outcomes import same_outcome, sides_with
+from proofscan.engine.inspection.outcomes import same_outcome, sides_with, words_said
 from proofscan.engine.mutation import mutate, without
 from proofscan.engine.parameters import Location
 from proofscan.engine.probes import EndpointProbe
-from proofscan.engine.traffic.likeness import gist
 from proofscan.engine.users import Credentials, User
 from proofscan.model.finding import CheckInfo
 from proofscan.model.vocabulary import Depth, Severity
@@ -123,7 +122,9 @@ async def _page_showing(probe: EndpointProbe, marker: str, forged: Answer) -> An
 async def _says_more_than_its_page(probe: EndpointProbe, answer: Answer) -> bool:
     """An answer that is just the form's page again shows no sign that anything was done."""
     page = probe.endpoint.page
-    return not page or not probe.in_scope(page) or gist(await probe.fetch(page)) != gist(answer)
+    if not page or not probe.in_scope(page):
+        return True
+    return words_said(await probe.fetch(page)) != words_said(answer)
 
 
 def _is_next_step(probe: EndpointProbe, answer: Answer) -> bool:

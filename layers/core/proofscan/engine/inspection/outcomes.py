@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 from proofscan.engine.answer import Answer
 from proofscan.engine.discovery.routes import route_of
+from proofscan.engine.markers import markers_in
 from proofscan.engine.traffic.likeness import gist
 
 _ALIKE = 0.9
@@ -22,6 +23,11 @@ def sides_with(answer: Answer, accepted: Answer, refused: Answer) -> bool:
     return _likeness(answer, accepted) > max(_likeness(answer, refused), _ALIKE - 0.01)
 
 
+def words_said(answer: Answer) -> set[bytes]:
+    """Without the scan's own markers, which pass for words when they happen to have no digit."""
+    return {word for word in gist(answer)[1] if not markers_in(word.decode(errors="replace"))}
+
+
 def _course(answer: Answer) -> list[tuple[int, str]]:
     return [
         (hop.status, route_of(urlsplit(hop.location).path) if hop.location else "")
@@ -30,5 +36,5 @@ def _course(answer: Answer) -> list[tuple[int, str]]:
 
 
 def _likeness(first: Answer, second: Answer) -> float:
-    words, others = gist(first)[1], gist(second)[1]
+    words, others = words_said(first), words_said(second)
     return len(words & others) / len(words | others) if words or others else 1.0
