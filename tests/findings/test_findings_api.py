@@ -1,4 +1,5 @@
 import json
+import re
 from contextlib import closing
 from datetime import timedelta
 
@@ -83,17 +84,21 @@ def test_a_retest_runs_one_check_and_gives_one_of_three_answers(tenant):
         scan = tenant.wait_for_scan(started.json()["scan_id"])
         state = tenant.client.get(f"/security/findings/{flaw['id']}").json()["state"]
         assert scan["requests"] < first["requests"] / 2
-        return scan["retest"]["outcome"], state
+        summary = tenant.client.get(f"/reports/{scan['scan_id']}/export?format=markdown").text
+        verdict = re.search(r"Verdict: (\w+).* retest of one flaw, (.*?)\.", summary)
+        assert verdict[1] == scan["verdict"]
+        return scan["retest"]["outcome"], state, *verdict.groups()
 
     with running_shop() as shop:
-        first = tenant.wait_for_scan(start(tenant.client, shop.url, checks=None))
+        lenient = {"fail_on": "never", "on_incomplete": "pass"}
+        first = tenant.wait_for_scan(start(tenant.client, shop.url, checks=None, **lenient))
         (flaw,) = tenant.client.get("/security/findings?check_id=reflected_xss").json()["items"]
-        assert retest() == ("still_present", "open")
+        assert retest() == ("still_present", "open", "fail", "which is still present")
         shop.flaws.clear()
-        assert retest() == ("fixed", "fixed")
+        assert retest() == ("fixed", "fixed", "pass", "which is gone")
         shop.flaws.add(Flaw.REFLECTED_XSS)
-        assert retest() == ("still_present", "open")
-    assert retest() == ("could_not_tell", "open")
+        assert retest() == ("still_present", "open", "fail", "which is still present")
+    assert retest() == ("could_not_tell", "open", "fail", "and it could not tell")
     assert tenant.client.get("/security/findings?state=fixed").json()["items"] == []
 
 

@@ -46,6 +46,14 @@ def test_verdict(policy, status, found, verdict):
     assert GatePolicy(**policy).verdict(ScanStatus(status), findings) == verdict
 
 
+def test_a_retest_fails_on_its_own_flaw_alone_however_slight_or_triaged():
+    flaw = finding(id="fnd_1", severity="low", confidence="suspected", state="accepted")
+    other = finding(id="fnd_2", severity="critical")
+    retest = GatePolicy(retest_of=flaw.id)
+    verdicts = [retest.verdict(ScanStatus.COMPLETED, [each]) for each in (flaw, other)]
+    assert verdicts == ["fail", "pass"]
+
+
 def findings_of(severities):
     return [finding(parameter=str(n), severity=each) for n, each in enumerate(severities)]
 

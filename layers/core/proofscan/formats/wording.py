@@ -62,6 +62,8 @@ def incomplete_notice(report: Report) -> str | None:
 
 def verdict_reason(report: Report) -> str:
     gate = report.gate
+    if gate.retest_of:
+        return f"This is a retest of one flaw, {_retest_answer(report)}. Nothing else was tested."
     if gate.fail_on is FailOn.NEVER and report.verdict is Verdict.PASS:
         return "The threshold is set to never fail."
     kind = "new confirmed finding" if gate.new_only else "confirmed finding"
@@ -72,6 +74,12 @@ def verdict_reason(report: Report) -> str:
     if report.verdict is Verdict.PASS:
         return "The scan did not complete, and incomplete scans are set to pass."
     return "The scan did not complete, so it cannot count as a pass."
+
+
+def _retest_answer(report: Report) -> str:
+    if report.blocking_findings:
+        return "which is still present"
+    return "which is gone" if report.verdict is Verdict.PASS else "and it could not tell"
 
 
 def severity_counts(totals: Totals) -> list[tuple[Severity, int]]:

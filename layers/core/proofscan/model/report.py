@@ -48,11 +48,12 @@ def build_report(
     result: ScanResult,
     started_at: datetime,
     stopped_as: ScanStatus | None = None,
+    gate: GatePolicy | None = None,
 ) -> Report:
     """`stopped_as` is the status of a scan that was cancelled or failed rather than run out."""
     ran_out = ScanStatus.INCOMPLETE if result.incomplete_reason else ScanStatus.COMPLETED
     status = stopped_as or ran_out
-    gate = GatePolicy.of(request)
+    gate = gate or GatePolicy.of(request)
     return Report(
         scan_id=scan_id,
         target=request.target,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from proofscan.model.finding import FindingSummary
 from proofscan.model.request import ScanSettings
@@ -16,12 +16,17 @@ class GatePolicy(BaseModel, frozen=True):
     fail_on: FailOn = FailOn.HIGH
     on_incomplete: Verdict = Verdict.FAIL
     new_only: bool = False
+    retest_of: str | None = Field(
+        None, description="In a retest, the finding that alone decides, whatever its severity."
+    )
 
     @classmethod
     def of(cls, scan: ScanSettings) -> "GatePolicy":
         return cls(fail_on=scan.fail_on, on_incomplete=scan.on_incomplete, new_only=scan.new_only)
 
     def blocking(self, findings: Iterable[F]) -> list[F]:
+        if self.retest_of:
+            return [finding for finding in findings if finding.id == self.retest_of]
         if self.fail_on is FailOn.NEVER:
             return []
         threshold = Severity(self.fail_on.value).rank

@@ -46,7 +46,7 @@ def finish_scan(scan: Scan, *, failed: bool = False) -> None:
     result.findings = record(_observation(scan, order.request, result))
     retest = conclude_retest(scan, result)
     started_at = scan.started_at or scan.created_at
-    report = build_report(scan.scan_id, order.request, result, started_at, stopped_as)
+    report = build_report(scan.scan_id, order.request, result, started_at, stopped_as, scan.gate)
     if end_scan(scan, report, result.clean, retest) and scan.checkpoint_key:
         discard_object(scan.checkpoint_key)
 

@@ -113,7 +113,7 @@ def _new_scan(org: Organization, request: ScanRequest, launch: Launch) -> Scan:
         actor=launch.actor,
         key_id=launch.key_id,
         playbook_id=launch.playbook_id,
-        gate=GatePolicy.of(request),
+        gate=GatePolicy(retest_of=launch.retest_of) if launch.retest_of else GatePolicy.of(request),
         retest=Retest(finding_id=launch.retest_of) if launch.retest_of else None,
         created_at=created_at,
         deadline=created_at + timedelta(seconds=allowed),
