@@ -4,16 +4,18 @@ import pytest
 
 from proofscan.aws.objects import get_object
 from proofscan.engine.catalog import check_infos
+from proofscan.features.scans.event_log import append_events, last_event_id
 from proofscan.features.scans.places import Place, has_turn
 from proofscan.features.scans.store import change_write, get_scan
 from proofscan.model import paging
 from proofscan.model.clock import now, stamp
+from proofscan.model.events import Findings
 from tests.identity.answers import audit, refusal
 from tests.support.findings import finding
 from tests.support.people import add_member
 from tests.support.scans import held_site, quota_used, start, status_of
 from tests.support.service import eventually
-from tests.support.stored_scans import stored_scan
+from tests.support.stored_scans import finish, running_scan, stored_scan
 
 
 def line(text):
@@ -153,3 +155,28 @@ def test_a_page_of_a_scans_long_proofs_fits_in_one_answer(service, tenant, monke
     (whole,) = pages_of(tenant.client, path, 200)
     monkeypatch.setattr(paging, "PAGE_BYTES", len(tenant.client.get(path).content) * 0.6)
     assert pages_of(tenant.client, path, 200) == [whole[:2], whole[2:]]
+
+
+def test_the_pages_of_a_running_scans_findings_repeat_none(service, tenant):
+    def stream(*found):
+        delta = Findings(findings=[each.summary() for each in found])
+        append_events(scan, last_event_id(scan), [delta])
+
+    def page(cursor=None):
+        listed = tenant.client.get(path, params={"limit": 1, "cursor": cursor}).json()
+        return [each["parameter"] for each in listed["items"]], listed["next_cursor"]
+
+    a, b, c = (finding(n, severity=s) for n, s in {"a": "high", "b": "medium", "c": "low"}.items())
+    worse = [finding("b", severity="critical"), finding("d", severity="critical")]
+    with service.paused("schedule"):
+        scan = running_scan(tenant.org_id)
+        path = f"/security/scans/{scan.scan_id}/findings"
+        stream(a, b, c)
+        first, cursor = page()
+        stream(worse[1])
+        second, cursor = page(cursor)
+        finish(scan, a, c, *worse)
+
+    assert (first, second, page(cursor)) == (["a"], ["b"], (["c"], None))
+    for junk in ("1", "high.confirmed.unknown", f"dire.confirmed.{a.fingerprint}"):
+        assert refusal(tenant.client.get(path, params={"cursor": junk})) == (422, "invalid_input")

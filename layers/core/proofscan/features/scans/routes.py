@@ -8,6 +8,7 @@ from proofscan.features.identity.caller import KeyScope
 from proofscan.features.scans.access import ScanFollower, ScanReader, ScanRunner, visible_scan
 from proofscan.features.scans.callbacks import record_call
 from proofscan.features.scans.cancel import cancel_scan
+from proofscan.features.scans.finding_pages import page_of_findings
 from proofscan.features.scans.following import Follower
 from proofscan.features.scans.idempotency import IdempotencyKey, idempotent
 from proofscan.features.scans.listeners import CountedStream, require_room_to_listen
@@ -82,7 +83,7 @@ def scan_findings(
         follower = Follower(scan)
         follower.catch_up()
         findings = [*follower.findings]
-    return page_that_fits(lambda most: page_of(findings, most, cursor), limit)
+    return page_that_fits(lambda most: page_of_findings(findings, most, cursor), limit)
 
 
 @router.post("/security/scans/{scan_id}/cancel", name="cancel_scan")
