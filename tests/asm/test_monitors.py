@@ -180,6 +180,26 @@ def test_a_monitor_waits_while_its_organization_may_not_monitor(service, estate,
             estate.client.delete(estate.monitor).raise_for_status()
 
 
+def test_after_a_downgrade_only_the_oldest_monitors_run(service, estate, monkeypatch):
+    monkeypatch.setitem(monitors.MONITORS_BY_PLAN, Plan.PRO, 1)
+    estate.watch(f"eu.{DOMAIN}")
+    oldest, client = estate.monitor, estate.client
+    with service.paused(), time_machine.travel(now() + timedelta(seconds=1)) as clock:
+        estate.watch(paused=False, interval_minutes=15)
+        try:
+            admin.set_plan(estate.tenant.org_id, Plan.PRO)
+            service.run_schedule()
+            assert client.get(estate.monitor).json()["last_run"] is None
+            assert client.post(f"{estate.monitor}/run").json()["code"] == "monitor_limit"
+            assert client.get(f"{service.url}/asm").text.count("Beyond the plan") == 1
+            client.delete(oldest).raise_for_status()
+            clock.shift(timedelta(minutes=16))
+            service.run_schedule()
+            assert estate.ended_run()["status"] == "completed"
+        finally:
+            client.delete(estate.monitor).raise_for_status()
+
+
 def test_a_free_organization_can_list_and_delete_its_old_monitors(estate):
     estate.watch()
     admin.set_plan(estate.tenant.org_id, Plan.FREE)

@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from proofscan.console.visit import LONGEST_LIST, PAGE_SIZE, Admitted, Visit, page_router
 from proofscan.features.asm import store
+from proofscan.features.asm.monitors import monitors_within_plan
 from proofscan.features.asm.unscanned import unscanned_assets
 from proofscan.features.outbox.events import ChangeKind
 from proofscan.model.inputs import Name
@@ -27,6 +28,7 @@ def monitors(visit: Admitted) -> Response:
     return visit.page(
         "surface/monitors.html",
         monitors=store.list_monitors(visit.org_id, LONGEST_LIST).items,
+        within_plan=monitors_within_plan(visit.caller.org),
         latest=store.list_changes(visit.org_id, limit=6).items,
         unscanned=unscanned_assets(visit.org_id),
     )

@@ -45,6 +45,21 @@ def require_watchable(org: Organization, monitor: Monitor) -> None:
         )
 
 
+def monitors_within_plan(org: Organization) -> set[str]:
+    """The ids of those that may run: after a downgrade, the oldest that the plan has room for."""
+    limit = MONITORS_BY_PLAN[org.plan]
+    return {each.id for each in store.list_monitors(org.id, limit).items} if limit else set()
+
+
+def require_within_plan(org: Organization, monitor: Monitor) -> None:
+    if monitor.id not in monitors_within_plan(org):
+        raise ForbiddenError(
+            f"The {org.plan} plan allows {MONITORS_BY_PLAN[org.plan]} monitors, and only the "
+            "oldest run; delete older ones to make room for this one",
+            code="monitor_limit",
+        )
+
+
 def _count_write(org_id: int, amount: int, below: int | None = None) -> Write:
     condition = None if below is None else ABSENT | Attr("monitors").lt(below)
     key = Key(f"ORG#{org_id}#MONITORCOUNT", "count")

@@ -11,7 +11,12 @@ from proofscan.features.asm.models import (
     NewMonitor,
     RunView,
 )
-from proofscan.features.asm.monitors import change_monitor, create_monitor, delete_monitor
+from proofscan.features.asm.monitors import (
+    change_monitor,
+    create_monitor,
+    delete_monitor,
+    require_within_plan,
+)
 from proofscan.features.asm.runs import run_now
 from proofscan.features.identity.access import Member, Viewer, requires
 from proofscan.features.identity.caller import Caller
@@ -59,6 +64,7 @@ def delete(caller: Member, monitor_id: str) -> None:
 @router.post("/monitors/{monitor_id}/run", name="run_monitor", status_code=202)
 def run(caller: Keeper, monitor_id: str) -> RunView:
     """Start a run, or answer with the one under way. Runs take no scan quota."""
+    require_within_plan(caller.org, store.get_monitor(caller.org_id, monitor_id))
     return run_now(caller.org_id, monitor_id)
 
 

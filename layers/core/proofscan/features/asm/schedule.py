@@ -7,9 +7,9 @@ from proofscan.aws.telemetry import log_context, log_failure
 from proofscan.aws.writes import ConditionFailedError, commit
 from proofscan.features.asm import store
 from proofscan.features.asm.models import Monitor
+from proofscan.features.asm.monitors import monitors_within_plan
 from proofscan.features.asm.runs import FAILED, begin_run, end_run, run_execution
 from proofscan.features.identity.organizations import get_organization
-from proofscan.features.identity.plans import Feature, allows
 from proofscan.model.clock import now
 from proofscan.model.settings import settings
 
@@ -41,9 +41,9 @@ def start_due_monitors() -> None:
 
 
 def _start_or_postpone(monitor: Monitor) -> None:
-    """It stays on the schedule, so that it goes on by itself once its organization may monitor."""
+    """It stays on the schedule, so that it goes on by itself once it may run again."""
     org = get_organization(monitor.org_id)
-    if allows(org.plan, Feature.MONITORING) and not org.suspended:
+    if not org.suspended and monitor.id in monitors_within_plan(org):
         begin_run(monitor)
     else:
         later = {"next_run_at": now() + monitor.interval}
