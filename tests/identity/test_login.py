@@ -37,8 +37,8 @@ def test_login_gives_the_documented_fields_claims_and_cookies(client, tenant):
         for name, c in cookies_of(response).items()
     }
     assert shown == {
-        "svc_access": (token, "/", "7200", True, "strict", False),
-        "svc_refresh": (refresh_token, "/api/v1/auth", "604800", True, "strict", False),
+        "svc_access": (token, "/", "7200", True, "Strict", False),
+        "svc_refresh": (refresh_token, "/api/v1/auth", "604800", True, "Strict", False),
     }
 
 

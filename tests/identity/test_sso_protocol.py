@@ -90,7 +90,7 @@ def test_the_way_out_uses_pkce_and_a_lax_cookie(service, client, connected):
     flow = f"/api/v1/auth/sso/{connected.org_id}"
     assert asked["redirect_uri"] == f"{service.url}{flow}/callback"
     assert asked["code_challenge_method"] == "S256"
-    assert (cookie["samesite"], cookie["httponly"], cookie["path"]) == ("lax", True, flow)
+    assert (cookie["samesite"], cookie["httponly"], cookie["path"]) == ("Lax", True, flow)
     assert cookie.value not in response.headers["location"]
 
 
@@ -103,7 +103,7 @@ def test_the_way_back_is_a_page_that_sets_strict_cookies(provider, client, conne
     assert 'content="0; url=/scans?a=1&amp;b=2"' in response.text
     assert "default-src 'none'" in response.headers["content-security-policy"]
     cookies = cookies_of(response)
-    assert cookies["svc_access"]["samesite"] == cookies["svc_refresh"]["samesite"] == "strict"
+    assert cookies["svc_access"]["samesite"] == cookies["svc_refresh"]["samesite"] == "Strict"
     assert cookies["svc_sso"]["max-age"] == "0"
 
 

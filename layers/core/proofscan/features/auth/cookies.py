@@ -18,11 +18,17 @@ def set_cookie(
     value: str,
     seconds: int,
     path: str,
-    same_site: Literal["strict", "lax"] = "strict",
+    same_site: Literal["Strict", "Lax"] = "Strict",
 ) -> None:
-    secure = settings().deployed
     response.set_cookie(
-        name, value, seconds, path=path, secure=secure, httponly=True, samesite=same_site
+        name,
+        value,
+        seconds,
+        path=path,
+        secure=settings().deployed,
+        httponly=True,
+        # Starlette sends the spelling that it is given, though its types know only lower case.
+        samesite=same_site,  # type: ignore[arg-type]
     )
     response.headers["Cache-Control"] = "no-store"
 

@@ -96,7 +96,7 @@ def finish_sso(
         grant, next_path = flow.finish(attempt, callback, client_address(request))
         response = pages.onward_page(next_path)
         set_session_cookies(response, grant)
-        set_cookie(response, _ATTEMPT_COOKIE, "", 0, connections.flow_path(org_id), "lax")
+        set_cookie(response, _ATTEMPT_COOKIE, "", 0, connections.flow_path(org_id), "Lax")
         return response
 
     return _for_browser(request, arrive)
@@ -111,7 +111,7 @@ def _begin(org_id: int, intent: Intent, response: Response) -> SsoRedirect:
 def _keep(attempt: Attempt, response: Response) -> None:
     # Lax, since the browser comes back from another site.
     path = connections.flow_path(attempt.org_id)
-    set_cookie(response, _ATTEMPT_COOKIE, attempt.secret, ATTEMPT_LIFETIME.seconds, path, "lax")
+    set_cookie(response, _ATTEMPT_COOKIE, attempt.secret, ATTEMPT_LIFETIME.seconds, path, "Lax")
 
 
 def _for_browser(request: Request, step: Callable[[], Response]) -> Response:
