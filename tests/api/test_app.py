@@ -12,6 +12,7 @@ def test_health_needs_no_credential(service):
     answer = httpx.get(f"{service.url}/health")
     assert (answer.status_code, answer.json()["status"]) == (200, "ok")
     assert answer.headers["X-Content-Type-Options"] == "nosniff"
+    assert httpx.head(f"{service.url}/health").status_code == 200
 
 
 def test_the_reference_is_served_whole_from_here(service):

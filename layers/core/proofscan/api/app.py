@@ -48,6 +48,8 @@ def _without_features() -> FastAPI:
     )
     failed = {"model": ErrorBody, "description": "The service could not answer."}
     app.add_api_route("/health", check_health, tags=["service"], responses={"5XX": failed})
+    # Uptime monitors often ask this way.
+    app.add_api_route("/health", check_health, methods=["HEAD"], include_in_schema=False)
     return app
 
 
