@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from proofscan.engine.discovery import harvest, markup
 from proofscan.engine.discovery.hazards import Hazard, call_hazard, form_hazard
 from proofscan.engine.discovery.javascript import expressions, reader, syntax
 from proofscan.model.urls import canonical_url
@@ -44,8 +45,29 @@ def test_request_after_hostile_script_is_found(monkeypatch, kind):
 
 
 @pytest.mark.parametrize("kind", PAGES)
-def test_link_after_hostile_markup_is_found(kind):
+def test_link_after_hostile_markup_is_found(monkeypatch, kind):
+    monkeypatch.setattr(harvest, "_READING_SECONDS", 600)
     assert "/after" in paths(read(f"{PAGES[kind]}<a href=/after>"))
+
+
+TOO_TANGLED = ("its markup or styles were too tangled to read in full",)
+
+
+def test_a_page_is_cut_where_its_parsing_turns_slow(monkeypatch):
+    page = "<a href=/before></a>" + "<br>" * 20 + " " * 50_000 + "<a href=/after>"
+    monkeypatch.setattr(markup, "_TAGS_IN_A_STEP", 10)
+    assert (paths(read(page)), read(page).notes) == (["/before", "/after"], ())
+    monkeypatch.setattr(markup, "_SECONDS_FOR_A_STEP", -1)
+    assert (paths(read(page)), read(page).notes) == (["/before"], TOO_TANGLED)
+
+
+@pytest.mark.parametrize(
+    ("text", "media_type"), [("<a href=/a></a>", "text/html"), ("a{b:url(/a)}" * 2, "text/css")]
+)
+def test_markup_and_styles_are_cut_when_their_time_is_up(monkeypatch, text, media_type):
+    monkeypatch.setattr(harvest, "_READING_SECONDS", -1)
+    found = read(text, media_type)
+    assert (found.links, found.notes) == ((), TOO_TANGLED)
 
 
 PARTLY_READ = ("a script was too large or too tangled to read in full",)

@@ -3,9 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
-
 from proofscan.engine.answer import Answer
+from proofscan.engine.discovery.markup import parse_html
 from proofscan.engine.openapi.names import folded, singular, words
 from proofscan.engine.openapi.records import accepted, records_in
 
@@ -71,7 +70,7 @@ def pieces_of(fields: dict[str, Any]) -> list[Piece]:
 
 
 def _page_pieces(html: str) -> list[Piece]:
-    tree = LexborHTMLParser(html)
+    tree = parse_html(html)
     tree.strip_tags(["script", "style", "noscript", "template"])
     lines = (tree.body.text(separator="\n") if tree.body else "").splitlines()
     fields = [

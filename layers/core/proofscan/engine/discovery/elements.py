@@ -60,7 +60,7 @@ class ElementReader:
         # The parser drops a frame that follows any content, but its page exists all the same.
         for frame in _FRAME_TAG.findall(html)[:_MAX_FRAGMENTS]:
             self.read_fragment(f"<iframe{frame}</iframe>")
-        for node in _nodes_of(tree):
+        for node in self.harvest.in_time(_nodes_of(tree)):
             if node.is_element_node:
                 self._read_element(node)
             elif node.is_comment_node:

@@ -11,11 +11,11 @@ from proofscan.engine.discovery import documents
 from proofscan.engine.discovery.charset import charset_of, decode_body
 from proofscan.engine.discovery.elements import ElementReader
 from proofscan.engine.discovery.forms import base_of, read_forms
-from proofscan.engine.discovery.harvest import Harvest
+from proofscan.engine.discovery.harvest import TOO_TANGLED, Harvest
 from proofscan.engine.discovery.headers import read_header
 from proofscan.engine.discovery.javascript.document import Document
 from proofscan.engine.discovery.javascript.reader import read_page_scripts, read_script
-from proofscan.engine.discovery.markup import MAX_TAGS, parse_html
+from proofscan.engine.discovery.markup import MAX_TAGS, parse_in_time
 from proofscan.engine.discovery.shapes import Discovered
 from proofscan.engine.discovery.shells import api_origins, is_shell
 from proofscan.engine.discovery.signature import json_signature, page_signature
@@ -111,8 +111,10 @@ def _read_page(
     url: str, response: Response, harvest: Harvest, scripts: Mapping[str, str]
 ) -> Discovered:
     html = decode_body(response)
-    tree = parse_html(html)
-    if html.count("<") > MAX_TAGS:
+    tree, whole = parse_in_time(html)
+    if not whole:
+        harvest.note(TOO_TANGLED)
+    elif html.count("<") > MAX_TAGS:
         harvest.note(f"only the first {MAX_TAGS:,} tags were read")
     harvest.charset = charset_of(response)
     harvest.base = base_of(tree, url)

@@ -1,6 +1,9 @@
 """Gathers what the readers of one response find, without repeats and within limits."""
 
+import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from proofscan.engine.discovery.references import purpose_of, resolve, urls_in_text
 from proofscan.engine.discovery.shapes import Call, Form, Link, Purpose
@@ -8,6 +11,10 @@ from proofscan.engine.discovery.shapes import Call, Form, Link, Purpose
 MAX_LINKS = 50_000
 MAX_GUESSES = 1_000
 MAX_CALLS = 2_000
+TOO_TANGLED = "its markup or styles were too tangled to read in full"
+_READING_SECONDS = 5.0
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -21,6 +28,18 @@ class Harvest:
     api_urls: dict[str, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
     _guesses: int = 0
+    _seconds_left: float = field(default_factory=lambda: _READING_SECONDS)
+
+    def in_time(self, parts: Iterable[T]) -> Iterator[T]:
+        """Elements or style rules, for as long as the time for this response's markup lasts."""
+        # By a deadline, so that the time of a loop inside this one is not counted twice.
+        deadline = time.thread_time() + self._seconds_left
+        for part in parts:
+            if self._seconds_left < 0:
+                self.note(TOO_TANGLED)
+                return
+            yield part
+            self._seconds_left = deadline - time.thread_time()
 
     def resolve(self, reference: str) -> str | None:
         return resolve(self.base, reference, self.charset)

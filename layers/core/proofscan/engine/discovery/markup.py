@@ -1,7 +1,9 @@
-"""Parses HTML as a browser does, in time and memory that stay linear on hostile input."""
+"""Parses HTML as a browser does, in time and memory that stay bounded on hostile input."""
 
 import re
+import time
 from collections import Counter
+from itertools import islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -9,7 +11,13 @@ MAX_TAGS = 150_000
 _MAX_DEPTH = 256
 _MAX_OPEN_FORMATTING = 8
 _MAX_ATTRIBUTES = 500
+_MANY_OPTIONS = 2_000
 _LABEL_LENGTH = 80
+_LABEL_NODES = 500
+_TAGS_IN_A_STEP = 10_000
+_MOST_STEPS = 15
+# Ten times what the largest sound page takes.
+_SECONDS_FOR_A_STEP = 0.5
 
 _TOKEN = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style|textarea)\b.*?(?:</\1|\Z)|<(/?)([a-z][^\s/>]*)[^>]*>?",
@@ -24,8 +32,25 @@ _FORMATTING = re.compile("b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u")
 
 
 def parse_html(html: str) -> LexborHTMLParser:
-    small = len(html) < 50_000 and html.count("<") < 600
-    return LexborHTMLParser(html if small else _TOKEN.sub(_Flattener(), html))
+    return parse_in_time(html)[0]
+
+
+def parse_in_time(html: str) -> tuple[LexborHTMLParser, bool]:
+    """The tree, and whether the parser got to the end.
+
+    It cannot be interrupted, and misnesting that gets past the flattener makes it quadratic.
+    So a large page is parsed in ever longer beginnings, until one of them is slow.
+    """
+    if len(html) < 50_000 and html.count("<") < 600:
+        return LexborHTMLParser(html), True
+    html = _TOKEN.sub(_Flattener(long_menus=html.lower().count("<option") > _MANY_OPTIONS), html)
+    step = max(_TAGS_IN_A_STEP, html.count("<") // _MOST_STEPS)
+    for tag in islice(re.finditer("<", html), step, None, step):
+        began = time.thread_time()
+        tree = LexborHTMLParser(html[: tag.start()])
+        if time.thread_time() - began > _SECONDS_FOR_A_STEP:
+            return tree, False
+    return LexborHTMLParser(html), True
 
 
 def attributes_of(node: LexborNode) -> dict[str, str]:
@@ -34,11 +59,13 @@ def attributes_of(node: LexborNode) -> dict[str, str]:
 
 def label_of(node: LexborNode) -> str:
     """What a person would read on a link or a button."""
-    text = node.text(separator=" ")[: _LABEL_LENGTH * 10].strip()
+    nodes = list(islice(node.traverse(include_text=True), _LABEL_NODES))
+    texts = [(each.text_content or "")[: _LABEL_LENGTH * 10] for each in nodes if each.is_text_node]
+    text = " ".join(texts)[: _LABEL_LENGTH * 10]
     if not any(map(str.isalpha, text)):
-        named = node.css_first("[aria-label], [title], [alt]")
-        names = attributes_of(named) if named else {}
-        text = names.get("aria-label") or names.get("title") or names.get("alt") or text
+        elements = (each.attributes for each in nodes if each.is_element_node)
+        names = (each.get(name) for each in elements for name in ("aria-label", "title", "alt"))
+        text = next(filter(None, names), text)
     return " ".join(text.split())[:_LABEL_LENGTH]
 
 
@@ -49,7 +76,8 @@ class _Flattener:
     into each new block, and compares each attribute with those before it.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, long_menus: bool) -> None:
+        self._long_menus = long_menus
         self._open: list[str] = []
         self._counts: Counter[str] = Counter()
         self._formatting: Counter[str] = Counter()
@@ -62,6 +90,9 @@ class _Flattener:
         text, name = token[0], (token[3] or "").lower()
         if name and len(text) > 5000 and len(_QUOTED.sub(" ", text).split()) > _MAX_ATTRIBUTES:
             return ""
+        if self._long_menus and name == "select" and not token[2]:
+            # In a single choice, the parser goes over all earlier options at each new one.
+            return f"<select multiple{text[len('<select') :]}"
         if not name or _NEVER_NESTED.fullmatch(name):
             return text
         if token[2]:

@@ -18,7 +18,7 @@ def read_css(css: str, harvest: Harvest) -> None:
     rules = list(filter(_HAS_ADDRESS.search, _COMMENT.sub("", css).split("}")))
     if len(rules) > _MAX_RULES:
         harvest.note(f"only the first {_MAX_RULES:,} style rules with an address were read")
-    for rule in rules[:_MAX_RULES]:
+    for rule in harvest.in_time(rules[:_MAX_RULES]):
         _read_rule(rule, harvest)
 
 
