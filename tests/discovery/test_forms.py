@@ -161,3 +161,17 @@ def test_hazard_by_field(action, controls, hazard):
 )
 def test_hazard_of_a_scripted_request(method, body, hazard):
     assert call_hazard(Call(method, f"{SITE}/api", content_type=JSON, body=body)) is hazard
+
+
+def test_a_search_is_sent_without_a_ticked_box_that_sounds_harmful():
+    boxes = (
+        "<input type=checkbox name=u checked> Remove duplicates<input type=checkbox name=n checked>"
+    )
+    [form] = forms_in(f"<form><input name=q value=tea>{boxes}</form>", PAGE)
+    assert (form_hazard(form), fill(form)) == (None, [("q", "tea"), ("n", "on")])
+
+
+def test_a_menu_of_thousands_keeps_its_choice_and_the_fields_after_it():
+    options = "<option value=1>Name" * 30_000 + "<option value=2 selected>Last"
+    form = form_of(f"<SELECT name=owner>{options}</select><input name=title value=tea>")
+    assert fill(form) == [("owner", "2"), ("title", "tea")]

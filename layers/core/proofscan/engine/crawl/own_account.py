@@ -24,11 +24,16 @@ _SELF = re.compile(
 _EDITS = re.compile(r"\b(?:users?|members?|profiles|accounts|change|update|edit|save)\b")
 _CREATES = re.compile(r"\b(?:add|new|create|invite\w*|regist\w+|sign ?up|subscribe|search)\b")
 _EMAIL = re.compile(r"e ?mail(?: address)?$")
+_OTHER_EMAIL = re.compile(
+    r"\b(?:support|billing|invoices?|notif\w+|alerts?|reply|sender|from|public|company|paypal)\b"
+)
 _USER_NAME = re.compile(r"(?:user ?name|(?<!last )\blogin(?: name)?|account name|\bhandle|^user)$")
 _ACCESS = re.compile(
     r"\b(?:(?:in)?active|enabled|disabled|locked|blocked|banned|suspended|status|verified|approved"
     r"|expir\w+|roles?|groups?|permissions?|staff|admin|superuser|fa|mfa|t?otp|two factor)\b"
 )
+# Left blank in a text box, these are a status message or a job title rather than a right.
+_ALSO_PROSE = re.compile(r"\b(?:status|roles?|groups?)\b")
 _NOT_FIELDS = (Location.PATH, Location.COOKIE, Location.HEADER, Location.NAME)
 
 
@@ -52,13 +57,15 @@ class OwnAccounts:
         shown = _values_shown(form) if form else {}
         if endpoint.method in SAFE_METHODS or not self._edits_own(endpoint, form, shown):
             return endpoint
+        blank = _blank_text_boxes(form) if form else set()
         for field in fields:
             names_user = self._takes_login_name(field.name, shown.get(field.name, ""))
-            if not (names_user or _ACCESS.search(words_of(field.name))):
+            if not (names_user or _grants_access(field.name, is_blank=field.name in blank)):
                 continue
-            if value := shown.get(field.name) or (self._name if names_user else None):
+            value = shown.get(field.name) or (self._name if names_user else None)
+            if value or (field.name in blank and not names_user):
                 held = {"fixed": endpoint.fixed | {field.name: _REASON}}
-                endpoint = mutate(endpoint, field, value).model_copy(update=held)
+                endpoint = mutate(endpoint, field, value or "").model_copy(update=held)
             elif form and not names_user:
                 endpoint = without(endpoint, [field.name])
             else:
@@ -87,7 +94,17 @@ class OwnAccounts:
             return True
         words = words_of(field)
         may_be_email = self._name is None or "@" in self._name
-        return bool(_USER_NAME.search(words) or (may_be_email and _EMAIL.search(words)))
+        is_own_email = _EMAIL.search(words) and not _OTHER_EMAIL.search(words)
+        return bool(_USER_NAME.search(words) or (may_be_email and is_own_email))
+
+
+def _grants_access(field: str, *, is_blank: bool) -> bool:
+    words = words_of(field)
+    return bool(_ACCESS.search(_ALSO_PROSE.sub("", words) if is_blank else words))
+
+
+def _blank_text_boxes(form: Form) -> set[str]:
+    return {f.name for f in form.fields if f.kind in ("text", "textarea") and not f.value}
 
 
 def _values_shown(form: Form) -> dict[str, str]:

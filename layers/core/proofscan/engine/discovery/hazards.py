@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from proofscan.engine.discovery.references import purpose_of
 from proofscan.engine.discovery.routes import names_action
 from proofscan.engine.discovery.shapes import Call, Form, Purpose
-from proofscan.engine.discovery.values import fill
+from proofscan.engine.discovery.values import fill, stays_ticked
 from proofscan.engine.discovery.wording import PASSWORD, Hazard, hazard_in
 from proofscan.engine.discovery.words import words_of
 
@@ -44,7 +44,7 @@ def hazard_of(
 def form_hazard(form: Form) -> Hazard | None:
     """Judges the form as `fill` submits it: a "delete" box that stays unticked is no hazard."""
     masked = {field.name for field in form.fields if field.kind == "password"}
-    chosen = (field for field in form.fields if field.checked or field.kind in ("submit", "image"))
+    chosen = (f for f in form.fields if stays_ticked(form, f) or f.kind in ("submit", "image"))
     commands = [("action", text) for field in chosen for text in (field.value, field.label)]
     pairs = [(_as_password(name) if name in masked else name, value) for name, value in fill(form)]
     return hazard_of(form.method, form.action, form.label, [*pairs, *commands])

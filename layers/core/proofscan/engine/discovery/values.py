@@ -86,11 +86,18 @@ def fill(form: Form) -> list[tuple[str, str]]:
         if field.kind not in ("checkbox", "radio"):
             pairs.extend(_pairs_of(field))
         elif field.checked:
-            pairs.append((field.name, field.value))
+            if stays_ticked(form, field):
+                pairs.append((field.name, field.value))
         elif field.name not in chosen and _may_tick(field, shows_settings):
             chosen.add(field.name)
             pairs.append((field.name, field.value))
     return pairs
+
+
+def stays_ticked(form: Form, field: Field) -> bool:
+    """A search does without "Remove duplicates". In a posted form, a box may be a setting."""
+    optional = form.method == "GET" and field.kind == "checkbox"
+    return field.checked and not (optional and _sounds_harmful(field))
 
 
 def value_for(field: Field) -> str:
@@ -125,8 +132,12 @@ def _pairs_of(field: Field) -> Iterator[tuple[str, str]]:
         yield field.name, value_for(field)
 
 
+def _sounds_harmful(field: Field) -> bool:
+    return any(map(hazard_in, (field.name, field.value, field.label)))
+
+
 def _may_tick(field: Field, shows_settings: bool) -> bool:
-    if any(map(hazard_in, (field.name, field.value, field.label))):
+    if _sounds_harmful(field):
         return False
     return field.required or field.kind == "radio" or not shows_settings
 
