@@ -36,8 +36,28 @@ def test_a_password_that_is_a_word_is_spared_in_paths_only():
 
 
 def test_a_tiny_secret_takes_neither_other_words_nor_the_mask_apart():
-    masking = redactor(headers={"X-On": "1", "X-Word": "dact", "X-Key": "a-long-secret"})
+    masking = redactor(auth={"token": "1"}, headers={"X-Key": "a-long-secret"})
     assert masking.text("1 of 12 a-long-secret") == "[redacted] of 12 [redacted]"
+    masking = redactor(auth={"token": "dact"}, headers={"X-Key": "a-long-secret"})
+    assert masking.text("a-long-secret") == "[redacted]"
+
+
+@pytest.mark.parametrize("before", ["", "pw=", "pw%3D", r"\n", r"\u003d"])
+def test_a_password_that_is_a_word_leaves_longer_words_whole(before):
+    shown = with_password("pass").text(f"{before}pass /etc/passwd bypass")
+    assert shown == f"{before}[redacted] /etc/passwd bypass"
+
+
+def test_a_switch_in_headers_is_masked_on_its_own_line_only():
+    masking = redactor(headers={"X-Preview": "1"})
+    assert masking.header("X-Preview", "1") == "[redacted]"
+    assert masking.text("id=1 OR 1=1") == "id=1 OR 1=1"
+
+
+@pytest.mark.parametrize("secret", ["app", "invalid", "app.inval"])
+def test_a_secret_that_is_part_of_the_host_leaves_the_origin_header_usable(secret):
+    masking = with_password(secret)
+    assert (masking.header("Origin", SITE), masking.text(secret)) == (SITE, "[redacted]")
 
 
 def test_a_secret_that_spells_the_host_leaves_findings_their_address():

@@ -4,7 +4,7 @@ import html
 import json
 import re
 from collections.abc import Iterable
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, urlsplit
 
 from proofscan.engine.inspection.secret_formats import secrets_in
 from proofscan.engine.sessions.cookies import looks_like_session
@@ -22,6 +22,8 @@ _ORIGIN = re.compile(r"https?://[^/?\s]*")
 _DISTINCTIVE = 8
 # A shorter one is masked only where it stands alone: `1` is part of too much else.
 _MASKED_ANYWHERE = 4
+# The letter that ends `%3D`, `\n` or `\u003d` is no part of the word after it.
+_WORD_START = r"(?:(?<![A-Za-z])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\\u[0-9A-Fa-f]{4}))"
 
 
 class Redactor:
@@ -38,7 +40,10 @@ class Redactor:
         self._headers |= {auth.header_name.lower() for auth in logins if auth.header_name}
         self._keep_session = keep_session
         self._cookies: set[str] = set()
-        secrets = {*request.secrets(), *more}
+        # A header such as `X-Preview: 1` is masked on its own line, not in every `id=1`.
+        switches = {value for value in request.headers.values() if len(value) < _MASKED_ANYWHERE}
+        secrets = {*request.secrets()} - switches
+        secrets |= {*more, *(secret for auth in logins for secret in auth.secrets())}
         for user in (User.FIRST, User.SECOND):
             session = state.sessions.get(user)
             if session is None:
@@ -48,28 +53,29 @@ class Redactor:
             secrets |= {*session.secrets, *filter(_is_distinctive, held)}
         secrets |= {part for secret in secrets for part in _parts(secret)}
         spellings = {spelling for secret in secrets if secret for spelling in _spellings(secret)}
-        self._long = sorted((s for s in spellings if len(s) >= _DISTINCTIVE), key=len, reverse=True)
-        short = {each for each in spellings if len(each) < _DISTINCTIVE}
-        words = {*request.headers.values(), *(auth.password for auth in logins)}
-        self._short = _any_of(short)
-        self._short_in_path = _any_of(
-            each
-            for each in short
-            if _is_distinctive(each) or (len(each) >= _MASKED_ANYWHERE and each not in words)
-        )
+        hosts = {urlsplit(url).netloc for url in (request.target, state.start_url) if url}
+        short = {s for s in spellings if len(s) < _DISTINCTIVE or any(s in host for host in hosts)}
+        self._long = sorted(spellings - short, key=len, reverse=True)
+        chosen = {*request.headers.values(), *(auth.password for auth in logins)}
+        words = {each for each in short if each in chosen and not _is_distinctive(each)}
+        # The mask is spared too, so that a secret which is part of it cannot take it apart.
+        self._spared = {MASK, *hosts}
+        self._short = _any_of(short, words, self._spared)
+        in_path = {each for each in short - words if len(each) >= _MASKED_ANYWHERE}
+        self._short_in_path = _any_of(in_path, words, self._spared)
 
     def address(self, url: str) -> str:
         """Spares the origin, and words in the path: the password `admin` does not hide `/admin`."""
         origin = found[0] if (found := _ORIGIN.match(url)) else ""
         path, mark, query = url.removeprefix(origin).partition("?")
-        path = self._short_in_path.sub(MASK, self._without_long(path))
+        path = self._short_in_path.sub(self._mask, self._without_long(path))
         return f"{origin}{path}{mark}{query and self.text(query)}"
 
     def text(self, text: str) -> str:
         text = self._without_long(text)
         for _, secret in list(secrets_in(text)):
             text = text.replace(secret, MASK)
-        return self._short.sub(MASK, text)
+        return self._short.sub(self._mask, text)
 
     def header(self, name: str, value: str) -> str:
         lowered = name.lower()
@@ -87,6 +93,9 @@ class Redactor:
             )
         return self.text(value)
 
+    def _mask(self, found: re.Match[str]) -> str:
+        return found[0] if found[0] in self._spared else MASK
+
     def _is_secret_cookie(self, name: str) -> bool:
         return not self._keep_session and (name in self._cookies or looks_like_session(name))
 
@@ -101,16 +110,15 @@ def _is_distinctive(value: str) -> bool:
     return len(value) >= _DISTINCTIVE or not is_word
 
 
-def _any_of(secrets: Iterable[str]) -> re.Pattern[str]:
-    """Matches the mask as well, so that a secret which is part of it cannot take it apart."""
-    return re.compile(
-        "|".join(
-            re.escape(each)
-            if len(each) >= _MASKED_ANYWHERE
-            else rf"(?<![A-Za-z0-9]){re.escape(each)}(?![A-Za-z0-9])"
-            for each in sorted({MASK, *secrets}, key=len, reverse=True)
-        )
-    )
+def _any_of(secrets: set[str], words: set[str], spared: set[str]) -> re.Pattern[str]:
+    """Those among `words` match as whole words: the password `pass` leaves `passwd` readable."""
+
+    def pattern(text: str) -> str:
+        if len(text) < _MASKED_ANYWHERE:
+            return rf"(?<![A-Za-z0-9]){re.escape(text)}(?![A-Za-z0-9])"
+        return rf"{_WORD_START}{re.escape(text)}(?![A-Za-z])" if text in words else re.escape(text)
+
+    return re.compile("|".join(map(pattern, sorted(secrets | spared, key=len, reverse=True))))
 
 
 def _parts(secret: str) -> list[str]:
