@@ -6,8 +6,10 @@ import sys
 import threading
 
 import pytest
+from aiohttp import web
 
 from proofscan.cli.main import main
+from proofscan.formats.option_names import naming_options
 from tests.engine.sites import LOGIN, PASSWORD, Members, recorded, search_site
 from tests.support.scanning import page
 from tests.support.servers import closed_port, serving
@@ -50,6 +52,29 @@ def test_without_a_format_it_prints_a_summary(proofscan):
         _, output, _ = proofscan(origin, *ONE_CHECK)
     assert "FAIL" in output
     assert "curl " in output
+
+
+def test_the_summary_advises_options_and_the_report_names_request_fields(proofscan, tmp_path):
+    async def wall(_request):
+        return web.Response(status=401)
+
+    report = tmp_path / "report.json"
+    with serving(wall) as origin:
+        _, _, summary = proofscan(origin, *ONE_CHECK, "--output", report)
+    assert "Give --auth for a login, or --header to pass a basic-auth" in " ".join(summary.split())
+    assert "Give auth for a login, or headers" in json.loads(report.read_text())["reason"]
+
+
+@pytest.mark.parametrize(
+    ("advice", "shown"),
+    [
+        ("Login failed (second_auth) at /auth.", "Login failed (--second-auth) at /auth."),
+        ("Or set verify_tls to false.", "Or give --insecure."),
+        ("auth.example.com/?rate_limit=1", "auth.example.com/?rate_limit=1"),
+    ],
+)
+def test_only_fields_are_renamed_in_advice(advice, shown):
+    assert naming_options(advice) == shown
 
 
 def test_an_incomplete_scan_exits_3_unless_it_may_pass(proofscan):

@@ -12,21 +12,10 @@ from pydantic import ValidationError
 
 from proofscan.cli.input_files import read_auth, read_certificates
 from proofscan.formats.kinds import ReportFormat
+from proofscan.formats.option_names import option_of
 from proofscan.model.errors import InvalidInputError
 from proofscan.model.request import ScanRequest
 from proofscan.model.vocabulary import Depth, FailOn, Verdict
-
-_OPTION_OF_FIELD = {
-    "target": "URL",
-    "spec_url": "--openapi",
-    "extra_origins": "--origin",
-    "headers": "--header",
-    "ca_certificate": "--ca-cert",
-    "time_budget_seconds": "--time-budget",
-    "rate_limit": "--rate",
-    "checks": "--check",
-    "labels": "--label",
-}
 
 
 def option(name: str, text: str, metavar: str | None = None, **limits: Any) -> Any:
@@ -137,8 +126,7 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _option_of(location: tuple[int | str, ...]) -> list[str]:
     # Only the option is named: a mistyped header has its secret where the name should be.
-    field = str(location[0]) if location else "options"
-    return [_OPTION_OF_FIELD.get(field, f"--{field.replace('_', '-')}")]
+    return [option_of(str(location[0]) if location else "options")]
 
 
 def _headers(lines: list[str]) -> dict[str, str]:

@@ -123,8 +123,7 @@ class Scanner:
             elif time.monotonic() >= deadline:
                 self.give_up(
                     f"The time budget of {budget} s ran out with work untested; coverage lists it. "
-                    "Raise time_budget_seconds (--time-budget), lower the depth, or exclude "
-                    "slow routes."
+                    "Raise time_budget_seconds, lower the depth, or exclude slow routes."
                 )
         finally:
             await _cancel(work)

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from proofscan.formats import wording
+from proofscan.formats.option_names import naming_options
 from proofscan.formats.text import escape_code, one_line, shortened
 from proofscan.model.finding import Finding
 from proofscan.model.report import Report
@@ -94,12 +95,13 @@ def _print_coverage(report: Report, console: Console) -> None:
     console.print(_beside(Text("Coverage", "bold"), Text(wording.coverage_line(report.coverage))))
     untested = list(wording.untested_subjects(report.coverage))
     lines = [
-        f"{gap.status}: {shortened(gap.subject, 120)}" + (f" ({gap.reason})" if gap.reason else "")
+        f"{gap.status}: {shortened(gap.subject, 120)}"
+        + (f" ({naming_options(gap.reason)})" if gap.reason else "")
         for gap in untested[:_GAPS_SHOWN]
     ]
     if len(untested) > _GAPS_SHOWN:
         lines.append(f"and {len(untested) - _GAPS_SHOWN:,} more; --format html lists them all")
-    for line in [*lines, *report.coverage.notes]:
+    for line in [*lines, *map(naming_options, report.coverage.notes)]:
         console.print(_indented(Text(plain(line), "dim", overflow="fold")))
 
 
@@ -111,7 +113,7 @@ def _print_verdict(report: Report, console: Console) -> None:
     console.print(_beside(Text("Findings", "bold"), counts))
     console.print(_beside(Text("Risk", "bold"), Text(f"{report.risk_score} of 100")))
     if notice := wording.incomplete_notice(report):
-        warning = Text(plain(notice), "yellow")
+        warning = Text(plain(naming_options(notice)), "yellow")
         console.print(_beside(Text("Warning", "bold yellow"), warning))
     style = "bold green" if report.verdict is Verdict.PASS else "bold red"
     verdict = Text.assemble((report.verdict.upper(), style), f"  {wording.verdict_reason(report)}")

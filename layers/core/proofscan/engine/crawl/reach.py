@@ -92,7 +92,7 @@ def judge_reach(run: Run) -> None:
     if foreign:
         state.note(f"Scripts call {', '.join(foreign[:5])}, out of scope: see extra_origins.")
     if frontier.walls and not run.request.auth:
-        state.note("Some pages ask for a login. Give auth (--auth) to test what lies behind them.")
+        state.note("Some pages ask for a login. Give auth to test what lies behind them.")
     session = state.sessions[User.FIRST]
     if run.request.auth and not session.witness:
         state.note("No page answered differently with the credentials. Give logged_in_url.")
@@ -104,7 +104,7 @@ def judge_reach(run: Run) -> None:
     if foreign and frontier.shells and not frontier.other_pages:
         state.incomplete(
             f"The target is only a script shell, and its API at {foreign[0]} is out of scope. "
-            "Add that origin to extra_origins (--origin).",
+            "Add that origin to extra_origins.",
             distrust=True,
         )
     elif reason := _why_shut_out(run):
@@ -153,9 +153,9 @@ def _way_in(run: Run, onward: str) -> str:
         where, change = f"outside {folder}", f"use {target} as the target, which covers both"
     else:
         where = "on another origin"
-        change = f"use it as the target, or add {origin_text(onward)} to extra_origins (--origin)"
+        change = f"use it as the target, or add {origin_text(onward)} to extra_origins"
     if is_login:
-        return f", a login. Give auth (--auth); or, to scan the login page itself, {change}."
+        return f", a login. Give auth; or, to scan the login page itself, {change}."
     return f", {where}. To scan it, {change}."
 
 

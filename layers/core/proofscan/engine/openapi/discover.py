@@ -147,7 +147,7 @@ def _why_nothing_answered(state: Exploration) -> str:
         named = sorted({each.documented_origin for each in state.operations} - {"", origin})
         return (
             f"The API's operations are answered by the page that {origin} shows for any path. "
-            f"Add the API's origin{f' ({named[0]})' if named else ''} to extra_origins (--origin), "
+            f"Add the API's origin{f' ({named[0]})' if named else ''} to extra_origins, "
             "or make it the target."
         )
     if not state.sent:

@@ -157,7 +157,7 @@ def _advice(error: errors.NetError) -> str:
         case errors.UntrustedCertificateError():
             return (
                 f"TLS failed, because {error}. Give its authority's certificate as ca_certificate "
-                "(--ca-cert), or set verify_tls to false (--insecure)."
+                "or set verify_tls to false."
             )
         case errors.TlsError():
             return f"The target is unreachable: {error}. Check that this port serves https."
