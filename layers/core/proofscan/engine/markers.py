@@ -12,7 +12,8 @@ _generator = random.Random()
 
 
 def new_marker() -> str:
-    tail = "".join(_generator.choices(_ALPHABET, k=7))
+    """It holds a digit, so that a comparison of pages does not take it for a word."""
+    tail = "".join(_generator.choices(_ALPHABET, k=6)) + _generator.choice(string.digits)
     return _PREFIX + _generator.choice(string.ascii_lowercase) + tail
 
 
