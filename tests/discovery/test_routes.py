@@ -23,8 +23,7 @@ def test_route(path, route):
     assert routes.route_of(SITE + path) == (route or path)
 
 
-def test_id_segments_and_sibling_groups():
-    assert routes.id_segments(f"{SITE}/a/1/b/2.xml") == [2, 4]
+def test_sibling_groups():
     assert routes.sibling_group(f"{SITE}/u/7/first-post.html") == "/u/{id}/{name}.html"
     assert routes.sibling_group(f"{SITE}/tag/red/") == "/tag/{name}/"
 

@@ -29,11 +29,6 @@ def route_of(url: str) -> str:
     return "/".join(map(_template, _segments(url)))
 
 
-def id_segments(url: str) -> list[int]:
-    """Indexes into `path.split("/")`."""
-    return [index for index, part in enumerate(_segments(url)) if "{id}" in _template(part)]
-
-
 def sibling_group(url: str) -> str:
     """The route with its last segment left open, as in `/blog/{name}`."""
     route = route_of(url)
