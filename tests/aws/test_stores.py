@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from proofscan.aws.items import Key, Record, from_attribute, to_attribute
 from proofscan.aws.sealing import seal, unseal
-from proofscan.aws.tables import main_table
+from proofscan.aws.tables import Query, main_table
 from proofscan.aws.writes import ABSENT, ConditionFailedError, commit
 from proofscan.local.cloud.calls import AwsError
+from proofscan.model.errors import InvalidInputError
 
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(-1e9, 1e9) | st.text(),
@@ -63,3 +64,19 @@ def test_a_sealed_value_opens_only_whole_and_for_its_organization_and_purpose():
             unseal(sealed, org_id, purpose)
     with pytest.raises(InvalidTag):
         unseal(sealed[:-1] + bytes([sealed[-1] ^ 1]), 1, "scan")
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 9])
+def test_pages_run_on_from_one_prefix_to_the_next(tenant, limit):
+    table, pk = main_table(), f"TEST#{tenant.org_id}"
+    names = ["a1", "a2", "b1", "d1", "d2", "e1"]
+    commit(*(table.put(Key(pk, name), Counter(total=n)) for n, name in enumerate(names)))
+    query = Query(pk, prefix=("a", "c", "d"))
+
+    pages = [table.page(query, Counter, limit)]
+    while pages[-1].next_cursor:
+        pages.append(table.page(query, Counter, limit, pages[-1].next_cursor))
+
+    assert [each.total for page in pages for each in page.items] == [0, 1, 3, 4]
+    with pytest.raises(InvalidInputError):
+        table.page(query, Counter, cursor=query.cursor_after({"pk": pk, "sk": "b1"}))

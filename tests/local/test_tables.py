@@ -159,7 +159,7 @@ def test_a_page_ends_at_a_megabyte_before_it_is_filtered():
     commit(*(table.put(Key(pk, str(n)), Note(count=n, text="x" * 300_000)) for n in range(6)))
     query = Query(pk, where=Attr("count").eq(5))
 
-    first = clients.dynamodb().query(TableName=table.name, **query.parameters())
+    first = clients.dynamodb().query(TableName=table.name, **query.parameters(""))
 
     assert first["Items"] == []
     assert "LastEvaluatedKey" in first
@@ -188,7 +188,7 @@ def test_a_page_from_the_middle_of_10_000_items_reads_only_itself(store, index, 
     database, reads = store
     fill(database, range(10_000))
     start = to_item({"pk": "p", "sk": "k05000", "gsi1pk": "p", "gsi1sk": "k05000"})
-    request = Query("p", "k", index=index, descending=descending).parameters()
+    request = Query("p", index=index, descending=descending).parameters("k")
     steps = []
     with database.transaction() as connection:
         connection.set_progress_handler(lambda: steps.append(1), 1)

@@ -35,10 +35,13 @@ _FILTERED_READ = 250
 
 @dataclass(frozen=True)
 class Query:
-    """One partition, narrowed by at most one of `prefix` and `between` (inclusive)."""
+    """One partition, narrowed by at most one of `prefix` and `between` (inclusive).
+
+    Several prefixes are read one after another, and must not overlap.
+    """
 
     pk: str
-    prefix: str = ""
+    prefix: str | tuple[str, ...] = ""
     between: tuple[str, str] | None = None
     index: Literal["gsi1", "gsi2"] | None = None
     descending: bool = False
@@ -48,13 +51,17 @@ class Query:
     def key_names(self) -> tuple[str, str]:
         return f"{self.index or ''}pk", f"{self.index or ''}sk"
 
-    def parameters(self) -> dict[str, Any]:
+    @property
+    def prefixes(self) -> tuple[str, ...]:
+        return (self.prefix,) if isinstance(self.prefix, str) else self.prefix
+
+    def parameters(self, prefix: str) -> dict[str, Any]:
         partition, sort = map(KeyAttribute, self.key_names)
         keys: ConditionBase = partition.eq(self.pk)
         if self.between:
             keys &= sort.between(*self.between)
-        elif self.prefix:
-            keys &= sort.begins_with(self.prefix)
+        elif prefix:
+            keys &= sort.begins_with(prefix)
         source = {"IndexName": self.index} if self.index else {"ConsistentRead": True}
         conditions = expressions(KeyConditionExpression=keys, FilterExpression=self.where)
         return {"ScanIndexForward": not self.descending, **source, **conditions}
@@ -109,31 +116,42 @@ class Table(Writer):
         return found
 
     def all(self, query: Query, model: type[R]) -> Iterator[R]:
-        return map(model.model_validate, self._items(query, {}))
+        return map(model.model_validate, self._items(query))
 
     def page(
         self, query: Query, model: type[R], limit: int = 50, cursor: str | None = None
     ) -> Page[R]:
         """A full page, however many items the filter drops on the way."""
-        options: dict[str, Any] = {
-            "Limit": limit + 1 if query.where is None else max(limit + 1, _FILTERED_READ)
-        }
-        if cursor:
-            options["ExclusiveStartKey"] = to_item(query.position_of(cursor))
-        items = list(islice(self._items(query, options), limit + 1))
+        size = limit + 1 if query.where is None else max(limit + 1, _FILTERED_READ)
+        start = query.position_of(cursor) if cursor else None
+        items = list(islice(self._items(query, start, Limit=size), limit + 1))
         return Page(
             items=[model.model_validate(item) for item in items[:limit]],
             next_cursor=query.cursor_after(items[limit - 1]) if len(items) > limit else None,
         )
 
-    def _items(self, query: Query, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        parameters = {"TableName": self.name, **query.parameters(), **options}
-        while True:
-            answer = clients.dynamodb().query(**parameters)
-            yield from map(from_item, answer["Items"])
-            if "LastEvaluatedKey" not in answer:
-                return
-            parameters["ExclusiveStartKey"] = answer["LastEvaluatedKey"]
+    def _items(
+        self, query: Query, start: dict[str, str] | None = None, **options: Any
+    ) -> Iterator[dict[str, Any]]:
+        for prefix in query.prefixes:
+            parameters = {"TableName": self.name, **query.parameters(prefix), **options}
+            if start:
+                if not start[query.key_names[1]].startswith(prefix):
+                    continue
+                parameters["ExclusiveStartKey"], start = to_item(start), None
+            yield from _every_page(parameters)
+
+
+def _every_page(parameters: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    while True:
+        answer = clients.dynamodb().query(**parameters)
+        yield from map(from_item, answer["Items"])
+        if "LastEvaluatedKey" not in answer:
+            return
+        parameters["ExclusiveStartKey"] = answer["LastEvaluatedKey"]
+        if "Limit" in parameters and not answer["Items"]:
+            # Matches are rare here, so take longer strides.
+            parameters["Limit"] *= 2
 
 
 def main_table() -> Table:

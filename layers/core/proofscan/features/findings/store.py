@@ -84,12 +84,13 @@ def list_findings(
 ) -> Page[TrackedFinding]:
     """Open ones first, and within a state the worst first."""
     only = only or FindingFilter()
-    in_key = {"state", "severity"} if only.state else set()
+    # A severity is a range within each state.
+    states = _LIST_ORDER if only.severity and not only.state else (only.state,)
     query = Query(
         _partition(org_id),
-        prefix=_list_prefix(only.state, only.severity),
+        prefix=tuple(_list_prefix(state, only.severity) for state in states),
         index="gsi1",
-        where=matching(only.model_dump(mode="json", exclude=in_key)),
+        where=matching(only.model_dump(mode="json", exclude={"state", "severity"})),
     )
     return main_table().page(query, TrackedFinding, limit, cursor)
 
