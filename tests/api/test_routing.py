@@ -47,6 +47,14 @@ for path in ("/health", "/api/v1/auth/me"):
     ]
 
 
+def test_a_pipelines_routes_load_no_token_library():
+    script = (
+        "import sys, proofscan.api.app as api; "
+        "api.create_app('scans', 'gate'); sys.exit('jwt' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
 def test_garbage_is_collected_again_after_a_feature_fails_to_load():
     with pytest.raises(ModuleNotFoundError):
         Parts(APIRouter()).require(["absent"])

@@ -1,10 +1,12 @@
-"""Signing and reading access and refresh tokens."""
+"""Signing and reading access and refresh tokens.
+
+PyJWT is slow to import and a pipeline's key never needs it, so it is imported on first use.
+"""
 
 import hashlib
 from enum import StrEnum
 from functools import lru_cache
 
-import jwt
 from pydantic import BaseModel, ValidationError
 
 from proofscan.aws import parameters
@@ -37,6 +39,8 @@ class Claims(BaseModel):
 
 
 def sign(claims: Claims) -> str:
+    import jwt
+
     secret = parameters.secret(settings().signing_secret_id)
     payload = claims.model_dump(mode="json")
     return jwt.encode(payload, secret, _ALGORITHM, headers={"kid": _key_id(secret)})
@@ -44,6 +48,8 @@ def sign(claims: Claims) -> str:
 
 def read(token: str, kind: TokenKind) -> Claims:
     """The claims of a token of this kind that we signed. The caller checks `exp`."""
+    import jwt
+
     try:
         secret = _secret_named(jwt.get_unverified_header(token).get("kid"))
         payload = jwt.decode(
