@@ -4,6 +4,7 @@ import os
 import secrets
 import subprocess
 import sys
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -88,6 +89,9 @@ def test_the_service_has_no_confirmed_finding_of_medium_or_above(tmp_path):
         }
         result = scan(url, spec_url=f"{url}/api/openapi.json", **users, **EXTENT)
 
+    # The benchmark page takes its figures from this line.
+    outcomes = Counter((str(r.status), r.answered_2xx) for r in result.coverage.routes)
+    print(f"{result.coverage.requests} requests, {len(result.findings)} findings, {outcomes}")
     serious = [
         f for f in result.findings if f.confirmed and f.severity.rank >= Severity.MEDIUM.rank
     ]
