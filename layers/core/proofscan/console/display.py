@@ -11,6 +11,7 @@ from proofscan.features.scans.models import ScanView, Source
 from proofscan.formats.text import one_line
 from proofscan.formats.wording import counted
 from proofscan.model.clock import now, stamp
+from proofscan.model.risk import risk_band
 
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 _NAMES = {
@@ -66,11 +67,6 @@ def who(actor: str) -> str:
 def started_by(scan: ScanView) -> str:
     by_hand = scan.source in (Source.API, Source.INTERACTIVE) and not scan.key_id
     return "Manual" if by_hand else label(scan.source)
-
-
-def risk_band(score: int) -> str:
-    floors = (("critical", 80), ("high", 50), ("medium", 20), ("low", 1), ("info", 0))
-    return next(band for band, floor in floors if score >= floor)
 
 
 def attributes(given: Mapping[str, object]) -> Markup:

@@ -3,14 +3,14 @@
 from functools import cache
 
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
 from proofscan.console import assets, display, places
 from proofscan.features.auth.passwords import SHORTEST_PASSWORD
 from proofscan.features.identity.plans import lowest_plan
 from proofscan.formats import wording
-from proofscan.formats.html_page import highlighted
 from proofscan.formats.kinds import ReportFormat
+from proofscan.formats.templating import html_environment
 from proofscan.model import vocabulary
 
 # Lambda's answers end at 6 MB; the exports have the rest.
@@ -28,16 +28,8 @@ def render(template: str, status: int = 200, /, **context: object) -> HTMLRespon
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("proofscan.console"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=display.as_text,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    environment.filters |= display.FILTERS | {"highlighted": highlighted}
+    environment = html_environment("proofscan.console", display.as_text)
+    environment.filters |= display.FILTERS
     environment.globals |= {
         "asset": assets.url_of,
         "lowest_plan": lowest_plan,

@@ -9,7 +9,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from proofscan.aws.telemetry import log_failure
 from proofscan.console.leftovers import leftovers
@@ -21,11 +21,11 @@ from proofscan.features.identity.organizations import require_active
 from proofscan.features.identity.plans import Feature, allows, require_feature
 from proofscan.model.errors import (
     ForbiddenError,
-    InvalidInputError,
     NotAuthenticatedError,
     ProofscanError,
     UnavailableError,
 )
+from proofscan.model.inputs import validated
 from proofscan.model.paging import Paging
 from proofscan.model.vocabulary import Role
 
@@ -58,10 +58,7 @@ class Visit:
 
     def asked(self, shape: type[M], **fixed: object) -> M:
         given = {name: value for name, value in self.query.items() if name in shape.model_fields}
-        try:
-            return shape.model_validate(given | fixed)
-        except ValidationError as error:
-            raise InvalidInputError.from_validation(error.errors()) from None
+        return validated(shape, given | fixed)
 
     def link(self, **changes: object) -> str:
         """This list from its start, with some query parameters changed. `None` removes one."""

@@ -2,12 +2,13 @@
 
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Template
 from markupsafe import Markup
 
 from proofscan import __version__
 from proofscan.formats import wording
-from proofscan.formats.text import many_lines, one_line
+from proofscan.formats.templating import html_environment
+from proofscan.formats.text import one_line
 from proofscan.model.report import Report
 
 
@@ -22,26 +23,10 @@ def write(report: Report) -> bytes:
     return page.encode()
 
 
-def highlighted(text: str, evidence: str | None = None) -> Markup:
-    """An HTTP message as escaped HTML, with the first occurrence of the evidence marked."""
-    before, found, after = many_lines(text).partition(many_lines(evidence or "") or "\0")
-    marked = Markup("<mark>{}</mark>").format(found) if found else ""
-    return Markup().join([before, marked, after])
-
-
 def _shown(value: object) -> object:
     return value if isinstance(value, Markup) else one_line(str(value))
 
 
 @cache
 def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("proofscan.formats"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_shown,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["highlighted"] = highlighted
-    return environment.get_template("report.html")
+    return html_environment("proofscan.formats", _shown).get_template("report.html")

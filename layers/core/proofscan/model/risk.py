@@ -28,6 +28,11 @@ def score_of_counts(counts: Mapping[Severity, int], chains: int = 0) -> int:
     return floor + round((ceiling - floor) * (1 - math.exp(-weight / _SATURATION)))
 
 
+def risk_band(score: int) -> Severity:
+    reached = (severity for severity, (floor, _) in reversed(_BANDS.items()) if score >= floor)
+    return next(reached, Severity.INFO)
+
+
 def risk_score(findings: Iterable[FindingSummary], chains: Iterable[AttackChain]) -> int:
     real = {
         finding.id: finding.severity

@@ -4,12 +4,12 @@ from fastapi import Response
 from pydantic import BaseModel, Field
 
 from proofscan.console.charts import chart
-from proofscan.console.visit import LONGEST_LIST, Admitted, page_router
+from proofscan.console.pages.pickers import verified_origins
+from proofscan.console.visit import Admitted, page_router
 from proofscan.features.dashboard.summary import summary
 from proofscan.features.dashboard.trends import trends
 from proofscan.features.intelligence.fix_first import fix_first
 from proofscan.features.intelligence.unfixed import unfixed_findings
-from proofscan.features.targets.store import list_targets
 from proofscan.model.settings import settings
 
 router = page_router()
@@ -24,10 +24,9 @@ def overview(visit: Admitted) -> Response:
     days = visit.asked(Period).days
     standing = summary(visit.caller.org, days)
     if not (standing.recent_scans or standing.total_open or standing.fixed):
-        targets = list_targets(visit.org_id, LONGEST_LIST).items
         return visit.page(
             "first_steps.html",
-            verified=next((each.origin for each in targets if each.method), None),
+            verified=next(iter(verified_origins(visit.org_id)), None),
             only_public_need_proof=settings().ownership != "always",
             quota=standing.quota,
         )

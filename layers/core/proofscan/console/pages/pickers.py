@@ -4,6 +4,7 @@ from proofscan.console.display import label
 from proofscan.console.visit import LONGEST_LIST
 from proofscan.features.findings.tallies import project_tallies
 from proofscan.features.scans.store import list_scans
+from proofscan.features.targets.store import list_targets
 from proofscan.formats.wording import moment
 from proofscan.model.vocabulary import ScanStatus
 
@@ -14,6 +15,10 @@ def project_names(org_id: int) -> list[str]:
     """Those with a finding, and those that were scanned lately."""
     recent = {scan.project for scan in list_scans(org_id, limit=_RECENT_SCANS).items}
     return sorted(recent | {tally.project for tally in project_tallies(org_id)})
+
+
+def verified_origins(org_id: int) -> list[str]:
+    return [each.origin for each in list_targets(org_id, LONGEST_LIST).items if each.method]
 
 
 def ended_scans(org_id: int) -> dict[str, str]:

@@ -3,15 +3,14 @@
 from fastapi import Response
 
 from proofscan.console.display import label
-from proofscan.console.pages.pickers import project_names
-from proofscan.console.visit import LONGEST_LIST, PAGE_SIZE, Admitted, page_router
+from proofscan.console.pages.pickers import project_names, verified_origins
+from proofscan.console.visit import PAGE_SIZE, Admitted, page_router
 from proofscan.features.playbooks.models import PlaybookView
 from proofscan.features.playbooks.store import get_playbook, list_playbooks, list_runs
 from proofscan.features.scans.models import Source
 from proofscan.features.scans.quota import usage
 from proofscan.features.scans.reports import report_of
 from proofscan.features.scans.store import ScanFilter, get_scan, list_scans
-from proofscan.features.targets.store import list_targets
 from proofscan.model.vocabulary import Role
 
 # A scan from the console has the source `api`, and the list calls both of these manual.
@@ -23,17 +22,13 @@ _SOURCES = {source: label(source) for source in Source} | {
 router = page_router("/scans")
 
 
-def _verified_origins(org_id: int) -> list[str]:
-    return [each.origin for each in list_targets(org_id, LONGEST_LIST).items if each.method]
-
-
 @router.get("")
 def scans(visit: Admitted) -> Response:
     return visit.page(
         "scans/list.html",
         scans=list_scans(visit.org_id, visit.asked(ScanFilter), PAGE_SIZE, visit.cursor),
         projects=project_names(visit.org_id),
-        origins=_verified_origins(visit.org_id),
+        origins=verified_origins(visit.org_id),
         sources=_SOURCES,
         quota=usage(visit.caller.org),
     )
@@ -45,7 +40,7 @@ def new_scan(visit: Admitted) -> Response:
     return visit.page(
         "scans/new.html",
         given=PlaybookView(id="", name="", target=visit.query.get("target")),
-        origins=_verified_origins(visit.org_id),
+        origins=verified_origins(visit.org_id),
         quota=usage(visit.caller.org),
     )
 
@@ -62,7 +57,7 @@ def new_playbook(visit: Admitted) -> Response:
     return visit.page(
         "scans/playbook.html",
         given=PlaybookView(id="", name=""),
-        origins=_verified_origins(visit.org_id),
+        origins=verified_origins(visit.org_id),
         runs=[],
     )
 
@@ -72,7 +67,7 @@ def playbook(visit: Admitted, playbook_id: str) -> Response:
     return visit.page(
         "scans/playbook.html",
         given=get_playbook(visit.org_id, playbook_id),
-        origins=_verified_origins(visit.org_id),
+        origins=verified_origins(visit.org_id),
         runs=list_runs(visit.org_id, playbook_id, limit=20).items,
     )
 
