@@ -2,11 +2,15 @@
 
 import html
 import json
+from dataclasses import replace
 
 import pytest
 from aiohttp import web
 
+from proofscan.engine.messages.building import call_endpoint
 from proofscan.engine.parsing.field_values import SOME_PASSWORD
+from proofscan.engine.parsing.shapes import URLENCODED, Call, Occasion
+from proofscan.engine.sources.crawl.aiming import judgement_of
 from tests.engine.depot import SQL, fields_of, stock
 from tests.engine.sites import XSS, links, missing, recorded, redirect, route
 from tests.openapi.documents import TEXT, document, fields, parameter, taking
@@ -98,6 +102,21 @@ def test_an_edit_or_command_gets_an_id_that_nothing_has(markup):
 def test_a_comment_may_be_added_to_what_was_there():
     sent, _ = sent_to(post("/x/7/comments", "<textarea name=text></textarea>", "Post comment"))
     assert "/x/7/comments" in {path for path, *_ in sent}
+
+
+@pytest.mark.parametrize("label", ["Update comment", "Save reply"])
+def test_a_comment_that_was_there_is_not_rewritten(label):
+    shown = "<input type=hidden name=comment_id value=7><input name=site><input name=by value=Ann>"
+    sent, _ = sent_to(post("/x/comment", shown, label))
+    assert [given for _, given, _ in sent if given.get("comment_id") == "7"] == []
+
+
+def test_a_call_that_saves_a_shown_comment_is_an_edit():
+    body = "action=edit-comment&comment_id=7&by=Ann&site=proofscanabcdefg"
+    occasion = Occasion(pressed=True, typed=("proofscanabcdefg",), shown=("Ann",))
+    call = Call("POST", "http://site.invalid/ajax", (), (), URLENCODED, body, "Update Comment")
+    call = replace(call, occasion=occasion)
+    assert judgement_of(call_endpoint(call, call.url), None, call).effect == "edit"
 
 
 def test_read_only_follows_no_link_that_acts():

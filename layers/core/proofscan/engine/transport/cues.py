@@ -66,6 +66,13 @@ def says_what_to_do(name: str) -> bool:
     return bool(_DOING.search(words_of(name)))
 
 
+def saves_what_it_shows(cues: Cues) -> bool:
+    """In "Update comment" the remark is what gets changed, and nothing is added."""
+    named = [verbs_in(text) for text in (*cues.labels, *cues.actions, cues.ending)]
+    saves = any(Verb.SAVES in each and Verb.CREATES not in each for each in named)
+    return bool(cues.filled) and saves and Verb.CREATES not in verbs_in(cues.ending, *cues.actions)
+
+
 def link_cues(endpoint: Endpoint, *, warned: bool = False) -> Cues:
     parameters = _fields_of(endpoint)
     cues = _common_cues(endpoint, parameters)
@@ -147,7 +154,8 @@ def _observed_cues(endpoint: Endpoint, occasion: Occasion) -> Cues:
         )
     ]
     shown = sum(any(text == each.value for each in parameters) for text in occasion.shown)
-    saves = shown and not verbs & {Verb.CREATES, Verb.REMARKS, Verb.LOOKS_UP, Verb.REGISTERS}
+    adds = verbs & {Verb.CREATES, Verb.REMARKS, Verb.LOOKS_UP, Verb.REGISTERS}
+    saves = shown and (not adds or saves_what_it_shows(replace(cues, filled=shown)))
     return replace(cues, blank=len(typed), filled=shown, declared=Effect.EDIT if saves else None)
 
 

@@ -9,7 +9,7 @@ from proofscan.engine.parsing.route_templates import route_of
 from proofscan.engine.parsing.shapes import Purpose
 from proofscan.engine.parsing.wording import Hazard, Verb, hazard_in, verbs_in
 from proofscan.engine.parsing.words import words
-from proofscan.engine.transport.cues import Cues, link_cues
+from proofscan.engine.transport.cues import Cues, link_cues, saves_what_it_shows
 from proofscan.model.request import PlainSettings
 from proofscan.model.vocabulary import MayChange
 
@@ -158,6 +158,8 @@ def _of_submission(cues: Cues, verbs: set[Verb]) -> Effect:
 
 def _of_fields(cues: Cues, verbs: set[Verb]) -> Effect:
     """`CREATE` is also the answer for what may only look up; a trial tells these apart."""
+    if (cues.names_object or cues.refers) and saves_what_it_shows(cues):
+        return Effect.EDIT
     makes = bool(verbs & {Verb.CREATES, Verb.REMARKS, Verb.REGISTERS})
     # "Save and add another" is on edit forms too, so the address must say it of a filled one.
     if cues.filled and not verbs_in(cues.ending, *cues.actions) & {Verb.CREATES, Verb.REMARKS}:
