@@ -74,6 +74,28 @@ def test_form_that_is_shown_again_with_its_stored_value(message, outcome):
     assert outcome(scan_as_member(settings)) == FOUND
 
 
+@pytest.mark.parametrize("name", ["_nonce_add-note", "k"])
+@pytest.mark.parametrize("by_link", [False, True])
+def test_a_forgery_carries_no_short_token_either(name, by_link):
+    saved = []
+
+    async def guarded(request):
+        given = {**request.query, **await request.post()}
+        if request.path != "/note":
+            form = (
+                f"<form method=post action=/note><input type=hidden name={name} value=85f88b3230>"
+            )
+            link = f"<a href='/note?id=4&{name}=85f88b3230'>Attach</a>"
+            return page(f"Hello Ann {link if by_link else form}<input name=text>{saved[-1:]}")
+        if given.get(name) != "85f88b3230":
+            return page("Expired", 403)
+        saved.append(given.get("text"))
+        return web.Response(status=303, headers={"Location": "/"})
+
+    assert scan_as_member(guarded).findings == []
+    assert saved
+
+
 def test_button_that_only_opens_a_guarded_editor():
     async def wiki(request):
         token = f"<input type=hidden name=csrf value={TOKEN}>" if request.method == "POST" else ""

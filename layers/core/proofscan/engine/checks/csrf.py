@@ -10,7 +10,7 @@ from proofscan.engine.messages.endpoint import Effect, Endpoint, Source
 from proofscan.engine.messages.mutation import mutate, without
 from proofscan.engine.messages.parameters import Location
 from proofscan.engine.messages.users import Credentials, User
-from proofscan.engine.parsing.csrf_tokens import csrf_fields, looks_random
+from proofscan.engine.parsing.csrf_tokens import csrf_fields, looks_like_token, looks_random
 from proofscan.engine.parsing.field_values import PLAIN_TEXT, fill
 from proofscan.engine.parsing.forms import forms_in
 from proofscan.engine.parsing.shapes import MULTIPART, URLENCODED
@@ -181,7 +181,11 @@ def _forgery(probe: EndpointProbe, marker: str) -> Endpoint:
     free_text = next((field for field in fields if PLAIN_TEXT in field.value), None)
     if free_text is not None:
         endpoint = mutate(endpoint, free_text, free_text.value.replace(PLAIN_TEXT, marker, 1))
-    unguessable = [field.name for field in fields if looks_random(field.value)]
+    unguessable = [
+        each.name
+        for each in probe.parameters
+        if looks_like_token(each.name, each.value) or (each in fields and looks_random(each.value))
+    ]
     endpoint = without(endpoint, [*endpoint.token_fields, *unguessable])
     return endpoint.model_copy(update={"headers": ()})
 

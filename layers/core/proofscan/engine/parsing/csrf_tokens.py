@@ -7,11 +7,12 @@ from proofscan.engine.parsing.shapes import Field, Form
 from proofscan.engine.parsing.words import words_of
 
 _NAME = re.compile(
-    r"csrf|xsrf|antiforgery|authenticitytoken|requestverification|nonce$"
+    r"csrf|xsrf|antiforgery|authenticitytoken|requestverification"
     r"|^(?:form|sec|security|request|synchronizer|user|edit|wpedit)tok(?:en)?$"
     r"|^(?:formkey|sesskey|crumb|jenkinscrumb|viewstate|eventvalidation|javaxfacesviewstate)$"
 )
-_UNDERSCORED_TOKEN = re.compile(r"(?:^|\[)_token\]?$")
+# The name of the action that it guards may follow. An "annonce" is an advertisement.
+_AS_WRITTEN = re.compile(r"(?:^|\[)_token\]?$|(?<![aA]n)(?:[nN]once|NONCE)(?![a-z])")
 _SUGGESTIVE_NAME = re.compile(r"tok|key|hash|state|sec|sig|check|verif|guard|auth", re.IGNORECASE)
 _OPAQUE = re.compile(r"[\w+/=.:|$%-]{16,}", re.ASCII)
 _HEX_NAME = re.compile(r"[0-9a-f]{32}")
@@ -26,7 +27,7 @@ _KIND_CHANGE = re.compile(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])")
 
 def is_csrf_name(name: str) -> bool:
     letters = re.sub(r"[^a-z]", "", name.lower())
-    return bool(_NAME.search(letters) or _UNDERSCORED_TOKEN.search(name))
+    return bool(_NAME.search(letters) or _AS_WRITTEN.search(name))
 
 
 def looks_random(value: str) -> bool:
