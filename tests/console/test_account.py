@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.console.faults import faults_of
-from tests.console.steps import enter, expect_heading, press, revealed, submit
+from tests.console.steps import enter, expect_heading, expect_refusal, press, revealed, submit
 from tests.support.people import add_member, one_time_code
 
 
@@ -44,6 +44,15 @@ def test_a_code_is_set_up_required_and_recovered(admin_page, tenant, complaints)
     expect_heading(page, "Welcome to Proofscan")
     assert ["status of 403" in each for each in complaints] == [True, True]
     complaints.clear()
+
+
+def test_the_present_password_is_refused_as_the_new_one(admin_page, tenant, complaints):
+    page = admin_page
+    page.goto("/organization/account")
+    enter(page, {"Current password": tenant.password, "New password": tenant.password})
+    press(page, "Change the password")
+
+    expect_refusal(page, complaints, 422, "New password: must differ from the present one")
 
 
 def test_a_person_in_two_organizations_reaches_the_second(admin_page, tenant, make_tenant):

@@ -10,6 +10,7 @@ from tests.support.reports import TARGET, coverage, finding
 from tests.support.service import eventually
 from tests.support.stored_scans import finish, running_scan, stored_scan
 from tests.support.trackers import EMAIL, TOKEN, JiraCloud, tracking
+from tests.support.workbench import created
 
 
 @pytest.fixture(autouse=True)
@@ -117,6 +118,59 @@ def test_no_link_leads_to_a_dead_end(admin_page, tenant, complaints):
     page.goto("/findings")
     follow(page, "SQL injection")
     expect(page.get_by_role("button", name="Retest")).to_have_count(0)
+
+
+def test_a_proof_says_whose_each_request_is_and_what_to_put_into_it(admin_page, tenant):
+    page, shown = admin_page, finding()
+    shown.proof.control.user, shown.proof.probe.user = "first", "second"
+    shown.proof.curl_needs = "Take a new csrf from /form, loaded in the same session."
+    stored_scan(tenant.org_id, shown)
+    page.goto("/findings")
+    follow(page, "SQL injection")
+
+    captions = ["Control, as the first user", "Probe, as the second user"]
+    expect(page.locator(".columns figcaption b")).to_have_text(captions)
+    expect(page.get_by_text(shown.proof.curl_needs)).to_be_visible()
+
+
+def test_a_note_on_an_open_finding_is_not_logged_as_reopening_it(admin_page, tenant):
+    page = admin_page
+    stored_scan(tenant.org_id, finding())
+    page.goto("/findings")
+    follow(page, "SQL injection")
+    press(page, "Triage")
+    page.locator("#triage [name=note]").fill("Seen\ntwice")
+    submit(page, "Save", page.locator("#triage"))
+
+    assert page.locator(".timeline .lines").inner_text() == "Seen\ntwice"
+    expect(page.locator(".timeline")).not_to_contain_text("Reopened")
+
+
+def test_a_phone_shows_a_keys_scopes_and_a_schedule_with_its_time_zone(admin_page, tenant):
+    page, schedule = admin_page, {"cron": "0 3 1 1 *", "timezone": "Europe/Lisbon"}
+    tenant.key_client(["scans:submit"])
+    playbook = {"name": "Yearly", "target": "http://127.0.0.1:1", "schedule": schedule}
+    tenant.client.post("/security/playbooks", json=playbook).raise_for_status()
+    page.set_viewport_size(PHONE)
+
+    for path, text in (("/organization/keys", "scans:submit"), ("/scans/playbooks", "Lisbon")):
+        page.goto(path)
+        expect(page.locator("tbody").get_by_text(text).filter(visible=True)).to_have_count(1)
+
+
+def test_the_dry_runs_scans_can_be_told_apart_and_its_result_does_not_linger(admin_page, tenant):
+    page, then = admin_page, [{"type": "playbook", "playbook_id": "release"}]
+    stored_scan(tenant.org_id, finding(), depth="deep")
+    stored_scan(tenant.org_id, depth="quick")
+    rule = {"name": "Again", "when": "scan.finished", "then": then, "enabled": False}
+    page.goto(f"/triggers/rules/{created(tenant.client, '/triggers/rules', rule)['id']}")
+    expect(page.get_by_label("On this scan").locator("option")).to_contain_text(["quick", "deep"])
+
+    press(page, "Dry run")
+    expect(page.locator("#dry-run-result")).to_be_visible()
+    enter(page, {"Name": "Changed"})
+
+    expect(page.locator("#dry-run-result")).to_be_hidden()
 
 
 def test_a_tracker_is_added_and_its_rule_links_an_issue(admin_page, tenant):

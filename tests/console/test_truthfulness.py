@@ -10,6 +10,8 @@ from selectolax.lexbor import LexborHTMLParser
 from proofscan.features.webhooks.store import get_webhook
 from tests.console.steps import enter, follow, press, submit
 from tests.contract.furnishing import run_monitor
+from tests.support.changed_settings import changed_settings
+from tests.support.dns_server import service_dns
 from tests.support.findings import observe
 from tests.support.jobs import Job
 from tests.support.people import add_member, new_email
@@ -22,10 +24,15 @@ from tests.support.workbench import RULES, WEBHOOKS, created, register
 
 
 @pytest.fixture
-def read(service, tenant, pages_of):
-    pages = pages_of(tenant.token)
+def read(service, admin_page):
+    """A page as the browser holds it once its scripts have run."""
+
+    def opened(path):
+        assert admin_page.goto(path).ok
+        return LexborHTMLParser(admin_page.content())
+
     with service.paused("schedule"):
-        yield lambda path: LexborHTMLParser(pages.get(path).raise_for_status().text)
+        yield opened
 
 
 def question(page, button):
@@ -164,6 +171,36 @@ def test_a_running_scan_has_not_failed_and_chains_follow_their_filter(tenant, re
     assert failed == ["blog", "shop"]
     for project, shown in (("shop", True), ("blog", False)):
         assert ("Account takeover" in read(f"/findings/chains?project={project}").text()) is shown
+
+
+def test_a_dns_failure_is_said_and_not_taken_for_a_missing_record(admin_page, tenant, complaints):
+    page = admin_page
+    # The name has no address that the service may dial, so only this DNS server is asked.
+    with service_dns() as dns, changed_settings(ownership="always"):
+        dns.failing = True
+        created(tenant.client, f"/orgs/{tenant.org_id}/targets", {"origin": "https://a.shop.test"})
+        page.goto("/organization/targets")
+        press(page, "Verify now")
+        expect(page.get_by_role("alert").filter(visible=True)).to_contain_text("DNS did not answer")
+    complaints.pop()
+
+
+def test_a_monitor_reopens_a_fixed_flaw_and_offers_no_retest_of_its_own(tenant, read):
+    (fixed,) = observe(tenant.org_id, [finding()])
+    observe(tenant.org_id, clean=[finding()])
+    seen = observe(tenant.org_id, [finding(), finding("/new")], source="monitor", scan_id="run_1")
+
+    again, new = read(f"/findings/{fixed.id}"), read(f"/findings/{seen[1].id}")
+
+    assert "Regressed" in again.css_first(".heading").text()
+    assert not again.css("[href='/scans/run_1']")
+    assert "Its monitor tests it again" in new.css_first(".heading").text()
+
+
+def test_deleting_a_playbook_says_that_its_scans_keep_the_credentials(tenant, read):
+    playbook = created(tenant.client, "/security/playbooks", {"name": "Nightly"})["id"]
+
+    assert "keeps a copy" in question(read(f"/scans/playbooks/{playbook}"), "Delete playbook")
 
 
 def test_the_audit_log_says_what_changed_in_a_monitor(tenant, read):
