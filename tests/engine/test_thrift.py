@@ -2,14 +2,17 @@
 
 import asyncio
 from collections import Counter
+from html import escape
 from itertools import product
+
+import pytest
 
 from proofscan.engine.messages.answer import Answer
 from proofscan.engine.messages.endpoint import Endpoint
 from proofscan.engine.transport.token_keeper import TokenKeeper, tokens_on
 from proofscan.net.messages import Request, Response
 from tests.engine.sites import LOGIN, LOGIN_FORM, XSS, echo, links, missing, recorded, redirect
-from tests.support.scanning import page, scan
+from tests.support.scanning import confirmed, page, scan
 
 NAMES = ["".join(letters) for letters in product("bdg", "aeiou", "x")]
 
@@ -89,3 +92,108 @@ def test_the_rows_of_a_form_share_the_probes_of_their_fields():
 
     routes = scan(handler, XSS).coverage.routes
     assert [len(each.parameters) for each in routes if each.method == "POST"] == [1]
+
+
+def asked_of(handler, path, checks=XSS, **options):
+    log = []
+    result = scan(recorded(handler, log), checks, **options)
+    return [request for request in log if request.path.startswith(path)], result
+
+
+def test_a_token_that_outlasted_one_form_is_not_fetched_for_the_next():
+    keeper, loads = TokenKeeper(), Counter()
+
+    async def send(endpoint):
+        loads[endpoint.route] += 1
+        markup = b"<form><input name=csrf value=0123456789abcdef></form>"
+        return Answer(
+            Request("GET", endpoint.url), Response(200, (("Content-Type", "text/html"),), markup, 0)
+        )
+
+    for name in ("first", "first", "second", "third"):
+        form = Endpoint.at("http://site.invalid/save?csrf=0123456789abcdef").changed(
+            page=f"http://site.invalid/{name}", token_fields=("csrf",)
+        )
+        asyncio.run(keeper.submit(form, send, send, harmless=False, masked=False))
+    assert loads == {"/first": 2, "/save": 4}
+
+
+def test_a_lists_search_is_not_sent_again_under_each_order():
+    async def handler(request):
+        order = escape(request.query.get("order", "none"))
+        form = f"<form action=/find><input type=hidden name=order value='{order}'><input name=q>"
+        if request.path[1:] not in ("", *NAMES):
+            return echo(request) if request.path == "/find" else missing()
+        menu = links(*(f"/{name}?order={name}" for name in NAMES))
+        return page(f"<{escape(request.path[1:])}z>{menu}{form}</form>")
+
+    asked, result = asked_of(handler, "/find", depth="quick")
+    assert len({each.query["order"][:3] for each in asked}) <= 2
+    assert confirmed(result) == {("reflected_xss", "/find", "q")}
+
+
+def test_later_mixes_of_a_pages_inputs_get_few_visits():
+    async def handler(request):
+        mixes = (f"/list?{key}={name}" for key in "uvw" for name in NAMES)
+        return page(links(*mixes) if request.path == "/" else "Rows")
+
+    asked, _ = asked_of(handler, "/list", ["security_headers"])
+    visits = Counter(key for each in asked for key in each.query)
+    assert visits["w"] <= 4 < visits["u"]
+
+
+def test_a_guess_that_gets_a_folders_changing_dashboard_is_no_route():
+    words, news = " ".join(map("".join, product(NAMES, NAMES))), iter(product(NAMES, repeat=3))
+
+    async def handler(request):
+        if not request.path.startswith("/admin/"):
+            return page(links("/admin/")) if request.path == "/" else missing()
+        if request.path == "/admin/real":
+            return page("<form><input name=q></form>" + request.query.get("q", ""))
+        guesses = "<script>x = ['/admin/ghost/one', '/admin/real']</script>"
+        return page(f"{words} {''.join(next(news))} {guesses}<form><input name=note></form>")
+
+    result = scan(handler, XSS)
+    assert {each.route for each in result.coverage.routes} >= {"/admin/", "/admin/real"}
+    assert [each.route for each in result.coverage.routes if "ghost" in each.route] == []
+
+
+@pytest.mark.parametrize("is_guarded", [True, False])
+def test_a_key_that_the_site_checks_before_any_page_is_probed_on_three(is_guarded):
+    async def handler(request):
+        name, is_wrong = request.path.strip("/"), request.query.get("key", "open") != "open"
+        if is_wrong and (is_guarded or name in NAMES):
+            return page("Wrong key", 400)
+        if not name:
+            return page(links(*(f"/{each}/?key=open" for each in NAMES)))
+        return page(f"<{name}z>{name}") if name in NAMES else missing()
+
+    routes = scan(handler, XSS).coverage.routes
+    assert sum(bool(each.parameters) for each in routes) == (3 if is_guarded else len(NAMES))
+
+
+def test_a_probe_that_hung_is_not_sent_to_the_pages_other_variants():
+    hung = []
+
+    async def handler(request):
+        if request.query.get("file", "").startswith("../"):
+            hung.append(request.query["file"])
+            await asyncio.sleep(3)
+        return page(links("/show?file=a.txt&x=1", "/show?file=a.txt&y=1"))
+
+    scan(handler, ["path_traversal"], response_seconds=1, concurrency=1)
+    assert len(hung) == len(set(hung)) > 0
+
+
+def test_a_look_up_that_takes_sql_goes_ahead_of_pages_that_only_echo():
+    async def handler(request):
+        name, value = request.path.strip("/"), request.query.get("q", "")
+        if not name:
+            return page(links(*(f"/{each}?q=tea" for each in NAMES), "/zoo?page=shelf&q=tea"))
+        if name == "zoo":
+            return page("Green and black" if value.replace("'\n'", "") == "tea" else "Nothing")
+        return page(f"<{name}z>{escape(value)}") if name in NAMES else missing()
+
+    asked, _ = asked_of(handler, "/", concurrency=1)
+    surveyed = [each.path for each in asked if "qzm" in each.query.get("q", "")]
+    assert surveyed.index("/zoo") < len(surveyed) / 2

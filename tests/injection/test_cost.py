@@ -1,5 +1,6 @@
 import re
 from html import escape
+from itertools import cycle
 
 import jinja2
 import pytest
@@ -10,9 +11,10 @@ from tests.support.scanning import confirmed, page, scan
 
 # Its one parameter is no server's, so it would add requests and nothing to divide them by.
 IN_A_BROWSER = ["/gifts"]
+DIGITS = cycle("00112")
 
 
-def test_the_shop_has_its_four_flaws_within_30_requests_a_parameter_and_its_twin_none():
+def test_the_shop_has_its_four_flaws_within_28_requests_a_parameter_and_its_twin_none():
     with running_shop() as shop:
         result = scan(shop.url, exclude=IN_A_BROWSER)
         shop.flaws.clear()
@@ -24,8 +26,7 @@ def test_the_shop_has_its_four_flaws_within_30_requests_a_parameter_and_its_twin
         ("open_redirect", "/go", "to"),
     }
     parameters = [each for route in result.coverage.routes for each in route.parameters]
-    # It takes 28 or 29, depending on the order in which routes come up.
-    most = 30 * sum(each.status == "tested" for each in parameters)
+    most = 28 * sum(each.status == "tested" for each in parameters)
     assert mended.coverage.requests <= most
     assert [f.check_id for f in mended.findings if f.severity not in ("info", "low")] == []
 
@@ -56,8 +57,12 @@ def test_fields_that_change_nothing_but_their_echo_share_their_probes(respond):
         ("new", lambda v: "Newest" if v == "new" else page("Choose again", 400), 15),
         ("ann", lambda v: "Saved" if re.fullmatch(r"\w+", v) else "Letters only", 7),
         ("tea", lambda v: f'<input value="{escape(v)}">', 11),
+        ("new", lambda v: "Newest" if v == "new" else page("Choose again", 500), 19),
+        ("7", lambda v: "Kettle" if re.sub(r"\D|0", "", v) == "7" else "Nothing here", 22),
+        ("tea", lambda v: f"<p>Tea<i>{next(DIGITS)}</i> 0 1 2</p>", 10),
+        ("tea", lambda v: f"<p>{escape(v)}</p>" + "<p>Plain words go on" * 20_000, 11),
     ],
-    ids=["number", "choice", "letters", "echo"],
+    ids=["number", "choice", "letters", "echo", "crash", "digits", "counter", "large"],
 )
 def test_a_validated_or_escaped_value_gets_few_probes(value, respond, most):
     sent, site = [], Site()

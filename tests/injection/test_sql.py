@@ -57,6 +57,14 @@ def test_shown_errors_are_found_at_quick_depth_and_type_errors_are_not(db):
     assert "error" in summary_of(result, "/quoted")
 
 
+def test_a_look_up_that_swallows_its_errors_is_found_at_quick_depth(db):
+    site, (statement, value) = Site(), PLACES["quoted"]
+    site.add("quoted", listing(db, statement, "swallowed"), value, SQL)
+    bound = f"SELECT name FROM items WHERE kind = {db.placeholder}"
+    site.add("bound", listing(db, bound, "swallowed", bound=True), value)
+    site.assert_judged_rightly(depth="quick")
+
+
 def test_swallowed_errors_leave_conditions_to_prove_it(db):
     site = Site()
     for name, (statement, value) in PLACES.items():

@@ -1,6 +1,7 @@
 """Findings, their proofs, and the chains that join them."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
@@ -135,6 +136,7 @@ class Totals(BaseModel):
         return cls(**{severity.value: severities.count(severity) for severity in Severity})
 
 
+@lru_cache(maxsize=4096)
 def fingerprint_of(
     check_id: str, method: str, route: str, parameter: str | None, field: str | None = None
 ) -> str:

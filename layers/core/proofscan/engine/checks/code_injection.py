@@ -90,8 +90,10 @@ async def check(probe: ParameterProbe) -> Flaw | None:
 
 
 def _recipes(survey: Survey, depth: Depth) -> Iterator[Recipe]:
-    yield from _ALWAYS
-    if survey.matters or survey.breaks:
-        yield from _NARROWER
-    if survey.matters and depth is Depth.DEEP and not announced_languages(survey.baseline):
+    announced = announced_languages(survey.baseline)
+    # The others are as often the name of a proxy in front.
+    only_php = announced == {"PHP"} and depth is not Depth.DEEP
+    recipes = (*_ALWAYS, *_NARROWER) if survey.matters or survey.breaks else _ALWAYS
+    yield from (each for each in recipes if each.language == "PHP code" or not only_php)
+    if survey.matters and depth is Depth.DEEP and not announced:
         yield from _JAVA

@@ -84,7 +84,7 @@ async def _prove(probe: ParameterProbe) -> Flaw | None:
         survey.plain.status >= 500 or hints.names_a_column(probe.parameter)
     )
     if probe.depth is Depth.QUICK and not (complains or survey.breaks or is_column):
-        return None
+        return await _by_hidden_error(probe, survey)
     temper = await temper_of(probe)
     if not (complains or await _may_be_joined(probe, survey, temper)):
         # What is refused goes no further, but a search may also be written to a log.
@@ -106,6 +106,15 @@ async def _prove(probe: ParameterProbe) -> Flaw | None:
     else:
         flaw = await _by_empty_row(probe, survey)
     return flaw or await prove_execution(probe, _waits(probe, survey))
+
+
+async def _by_hidden_error(probe: ParameterProbe, survey: Survey) -> Flaw | None:
+    """A look-up that shows a failed query as one that found nothing."""
+    finds_less = survey.matters and survey.plain.first.status == survey.baseline.first.status
+    for spelling in joints.same_text(survey.value) if finds_less else ():
+        if not probe.endpoint.writes and await restores(probe, spelling):
+            return await _in_single_quotes(probe, survey.value)
+    return None
 
 
 def _complains(survey: Survey) -> bool:
@@ -133,10 +142,7 @@ async def _may_be_joined(probe: ParameterProbe, survey: Survey, temper: Temper) 
 def _in_quotes(probe: ParameterProbe, survey: Survey, value: str, quote: str) -> list[str]:
     """Spellings of the value of which each database understands one."""
     in_header = probe.parameter.location in (Location.HEADER, Location.COOKIE)
-    spellings = [
-        joints.BARE_CONCATENATED.replace("'", quote).format(value=value),
-        joints.adjacent(value, quote, "/**/" if in_header else "\n"),
-    ]
+    spellings = joints.same_text(value, quote, "/**/" if in_header else "\n")
     if in_header or hints.may_use_sql_server(survey.baseline):
         spellings.append(joints.CONJOINED.format(value=value, term=1))
     return spellings

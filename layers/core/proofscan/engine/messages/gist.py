@@ -7,14 +7,13 @@ from proofscan.engine.messages.answer import Answer
 
 _SPACED = bytes.maketrans(b"<>\"'=&,;:/{}", b" " * 12)
 _STEADY_WORD = re.compile(rb" ([^ \d]{1,19})(?![^ ])")
-_COMPARED_BYTES = 200_000
 
 Gist = tuple[int, frozenset[bytes]]
 
 
 def gist(answer: Answer) -> Gist:
     """The status and the words, less those that could be times, counters or tokens."""
-    text = answer.body[:_COMPARED_BYTES] + b" " + (answer.location or "").encode(errors="replace")
+    text = answer.body + b" " + (answer.location or "").encode(errors="replace")
     return answer.status, _steady_words(text)
 
 

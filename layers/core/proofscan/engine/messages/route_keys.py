@@ -18,6 +18,12 @@ def route_key(endpoint: Endpoint) -> str:
     return f"{_shape(endpoint, endpoint.path, parameters)} {'&'.join(selectors)}".rstrip()
 
 
+def handler_of(endpoint: Endpoint) -> str:
+    """Equal for requests that reach one handler, whatever their other inputs."""
+    selectors = sorted(f"{p.name}={p.value}" for p in selectors_among(parameters_of(endpoint)))
+    return _shape(endpoint, endpoint.path, []) + "&".join(selectors)
+
+
 def family_of(endpoint: Endpoint) -> tuple[str, bool]:
     """What its look-alikes would share, and whether they differ by a name rather than an id."""
     parameters = parameters_of(endpoint)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from proofscan.engine.messages.endpoint import Endpoint, Owner, Source
+from proofscan.engine.messages.endpoint import Effect, Endpoint, Owner, Source
 from proofscan.engine.messages.errors import NotSentError, UnansweredError
 from proofscan.engine.messages.markers import markers_in, new_marker
 from proofscan.engine.messages.mutation import mutate
@@ -29,6 +29,7 @@ _STANDING = {
 _IN_A_BODY = (Location.JSON, Location.FORM, Location.MULTIPART)
 _VIEWS_PER_VALUE = 3
 _FIELDS_PER_ROUTE = 8
+_ROUTES_PER_LOOK = 5
 
 
 async def check_stored_values(run: Run) -> None:
@@ -36,9 +37,9 @@ async def check_stored_values(run: Run) -> None:
     checks = [each for each in run.checks(Kind.VIEW) if each.later]
     if not checks or not _fed_views(run):
         return
-    for key, route in list(run.state.routes.items()):
-        if parameters := _texts_stored_by(run, route):
-            await run.step(f"stored {key}", partial(_check_stored, run, checks, route, parameters))
+    for batch in _storing_together(run):
+        routes = [run.state.routes[key] for key in batch]
+        await run.step(f"stored {batch[0]}", partial(_check_stored, run, checks, routes))
 
 
 async def check_views(run: Run) -> None:
@@ -81,6 +82,14 @@ def narrow_to_views(run: Run, seed: Seed) -> None:
     browsing.ran |= {each.route for each in views}
 
 
+def _storing_together(run: Run) -> list[list[str]]:
+    """One look at the views serves a few routes. Edits go apart, or one might undo another."""
+    storing = {key: r.endpoint for key, r in run.state.routes.items() if _texts_stored_by(run, r)}
+    adding = [key for key, each in storing.items() if each.effect is Effect.CREATE]
+    batches = [adding[at : at + _ROUTES_PER_LOOK] for at in range(0, len(adding), _ROUTES_PER_LOOK)]
+    return batches + [[key] for key in storing if key not in adding]
+
+
 def _texts_stored_by(run: Run, route: Route) -> list[Parameter]:
     endpoint = route.endpoint
     if run.retest:
@@ -99,18 +108,18 @@ def _texts_stored_by(run: Run, route: Route) -> list[Parameter]:
     return (is_typed or (texts if endpoint.source is not Source.SPEC else []))[:_FIELDS_PER_ROUTE]
 
 
-async def _check_stored(
-    run: Run, checks: list[Check[Any]], route: Route, parameters: list[Parameter]
-) -> None:
-    markers = {new_marker(): each for each in parameters}
-    endpoint = route.endpoint
-    for marker, each in markers.items():
-        endpoint = mutate(endpoint, each, each.value + marker)
-    with suppress(NotSentError, UnansweredError):
-        await run.load(endpoint, is_probe=True)
+async def _check_stored(run: Run, checks: list[Check[Any]], routes: list[Route]) -> None:
+    markers: dict[str, tuple[Endpoint, Parameter]] = {}
+    for route in routes:
+        endpoint = route.endpoint
+        for each in _texts_stored_by(run, route):
+            markers[marker := new_marker()] = route.endpoint, each
+            endpoint = mutate(endpoint, each, each.value + marker)
+        with suppress(NotSentError, UnansweredError):
+            await run.load(endpoint, is_probe=True)
     showing = await _views_showing(run, set(markers))
     for marker, views in showing.items():
-        probe = StoringProbe(run, route.endpoint, markers[marker], views[:_VIEWS_PER_VALUE])
+        probe = StoringProbe(run, *markers[marker], views[:_VIEWS_PER_VALUE])
         pages = [each.endpoint for each in probe.views]
         for check in checks:
             follow_up = check.later and partial(check.later, probe, None, pages)

@@ -21,11 +21,13 @@ from proofscan.engine.runtime.check import Kind
 from proofscan.engine.runtime.probes import EndpointProbe
 from proofscan.engine.runtime.run import Run
 from proofscan.engine.runtime.state import Route
+from proofscan.engine.techniques.injection.delays import SCREEN_SECONDS
 from proofscan.engine.techniques.injection.hints import announced_languages
 from proofscan.engine.techniques.injection.sql_joints import MYSQL_NULL, MYSQL_WAIT
 from proofscan.engine.techniques.injection.traits import differences, words_sent
 from proofscan.model.vocabulary import Depth
 
+_NOTICEABLE = 0.7 * SCREEN_SECONDS
 _PATH_INFO = text_parameter(Location.PATH, "(path info)", "x")
 _FORWARDED = text_parameter(Location.HEADER, "X-Forwarded-For", "127.0.0.1")
 _AGENT = text_parameter(Location.HEADER, "User-Agent", "Proofscan")
@@ -59,14 +61,17 @@ async def further_inputs(
 
 async def _reaches_sql(run: Run, probe: EndpointProbe, group: list[Parameter]) -> bool:
     """A log that no page shows gives itself away only by waiting."""
-    endpoint, wait = probe.endpoint, MYSQL_WAIT.format(seconds=1)
+    endpoint, wait = probe.endpoint, MYSQL_WAIT.format(seconds=f"{SCREEN_SECONDS:g}")
     for each in group:
         endpoint = mutate(endpoint, each, MYSQL_NULL.format(value=each.value, term=wait))
-    usual = (await probe.baseline()).elapsed
-    for _ in range(2):
-        if (await send_probe(run, endpoint)).elapsed < max(1, usual + 0.7):
-            return False
-    return (await send_probe(run, probe.endpoint)).elapsed < usual + 0.5
+    if (first := (await send_probe(run, endpoint)).elapsed) < SCREEN_SECONDS:
+        return False
+    if first < min([(await probe.baseline(sample=n)).elapsed for n in range(3)]) + _NOTICEABLE:
+        return False
+    # Another page's wait may hold the session's lock.
+    async with probe.quietly():
+        waiting, usual = [await send_probe(run, each) for each in (endpoint, probe.endpoint)]
+    return waiting.elapsed >= usual.elapsed + _NOTICEABLE
 
 
 async def _needs_ending(run: Run, probe: EndpointProbe, stem: Parameter) -> bool:

@@ -10,6 +10,7 @@ from proofscan.engine.messages.parameters import Parameter, parameters_of
 from proofscan.engine.messages.users import User
 from proofscan.engine.phases.further_inputs import further_inputs
 from proofscan.engine.phases.screening import candidates, those_read
+from proofscan.engine.phases.site_guards import guarded_site_wide
 from proofscan.engine.results.ledger import Result, run_check
 from proofscan.engine.runtime.check import Check, Kind
 from proofscan.engine.runtime.controls import WALLED, Controls, open_to_probes
@@ -79,6 +80,8 @@ class RouteProbing:
         """Sees how the endpoint answers, and gives the parameters to probe."""
         route = self.route
         route.status, route.reason, route.finished = None, None, False
+        if self.run.checks(Kind.PARAMETER):
+            route.covered |= await guarded_site_wide(self.run, route.endpoint)
         known, possible = self._insertion_points()
         try:
             if known or possible or (route.face and self.run.retest):

@@ -17,6 +17,8 @@ class CrawlLimits:
     siblings: int
     # Differently built pages on one route that are each probed.
     layouts: int
+    # Requests to one handler, each with other inputs beside it, in which a parameter is probed.
+    mixes: int
     # Look-alike siblings that are probed on behalf of the rest.
     samples: int
     # Alike pages without inputs on which undeclared cookies and headers are looked for.
@@ -29,16 +31,17 @@ class CrawlLimits:
 
 LIMITS = {
     Depth.QUICK: CrawlLimits(
-        pages=600, variants=3, siblings=60, layouts=1, samples=2, screened=0, below=3
+        pages=600, variants=3, siblings=60, layouts=1, mixes=1, samples=2, screened=0, below=3
     ),
     Depth.STANDARD: CrawlLimits(
-        pages=6000, variants=12, siblings=250, layouts=3, samples=3, screened=30, below=25
+        pages=6000, variants=12, siblings=250, layouts=3, mixes=2, samples=3, screened=30, below=25
     ),
     Depth.DEEP: CrawlLimits(
         pages=30_000,
         variants=100,
         siblings=2000,
         layouts=6,
+        mixes=6,
         samples=10,
         screened=300,
         below=500,

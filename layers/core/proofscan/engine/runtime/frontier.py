@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from proofscan.engine.messages.bodies import parse_json
 from proofscan.engine.messages.endpoint import Endpoint
-from proofscan.engine.messages.route_keys import facets_of, family_of, route_key
+from proofscan.engine.messages.route_keys import facets_of, family_of, handler_of, route_key
 from proofscan.engine.parsing.graphql_calls import GraphCall, calls_in, is_named_graphql
 from proofscan.engine.parsing.shapes import Call, Form, Purpose
 from proofscan.engine.runtime.containers import Containers
@@ -14,6 +14,7 @@ from proofscan.engine.runtime.crawl_limits import CrawlLimits
 from proofscan.model.urls import origin_text
 
 _RECOMBINATIONS = 3
+_FIRST_MIXES = 2
 _PAGE_DEPTH = 3
 _MOST_GRAPHQL_APIS = 10
 _MOST_GRAPHQL_CALLS = 500
@@ -32,6 +33,8 @@ class Visit(BaseModel):
     call: Call | None = None
     # It leads to an object that the scan made, which no number of others like it can stand for.
     own: bool = False
+    # Its page was met with other inputs before, whose values have had the chance to show more.
+    is_late_mix: bool = False
 
     @property
     def tallies(self) -> tuple[str, str]:
@@ -50,6 +53,7 @@ class Frontier(BaseModel):
     # By route: the inputs that it was seen with, and how many further mixes of them.
     facets: dict[str, set[str]] = {}
     recombined: dict[str, int] = {}
+    first_mixes: dict[str, list[str]] = {}
     families: int = 0
     visited: int = 0
     cut_short: bool = False
@@ -112,6 +116,10 @@ class Frontier(BaseModel):
         (visit.family, visit.named), visit.key = self.family_of(endpoint), route_key(endpoint)
         if visit.key not in self.barren and (shared := self._recombination(endpoint)):
             visit.family, visit.key, visit.named = shared, shared, False
+        if "?" in endpoint.url:
+            mixes = self.first_mixes.setdefault(handler_of(endpoint), [])
+            mixes += [visit.key] * (visit.key not in mixes and len(mixes) < _FIRST_MIXES)
+            visit.is_late_mix = visit.key not in mixes
         visit.family += " own" * visit.own
         self.families += visit.family not in self.barren
         self.barren.setdefault(visit.family, 0)
@@ -184,4 +192,6 @@ def _allowances(visit: Visit, limits: CrawlLimits) -> dict[str, int]:
     by_name = visit.named and visit.purpose is not Purpose.MEDIA
     of_family = {visit.family: limits.siblings if by_name else limits.variants}
     variants = min(limits.variants, limits.layouts + 1) if visit.form else limits.variants
+    if visit.is_late_mix:
+        variants = min(variants, max(2, limits.variants // 4))
     return of_family | {visit.tallies[1]: variants}

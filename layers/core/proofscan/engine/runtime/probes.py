@@ -14,7 +14,7 @@ from pydantic import JsonValue
 
 from proofscan.engine.messages.answer import Answer
 from proofscan.engine.messages.endpoint import Endpoint
-from proofscan.engine.messages.errors import Skip
+from proofscan.engine.messages.errors import Skip, UnansweredError
 from proofscan.engine.messages.markers import new_marker
 from proofscan.engine.messages.mutation import Value, mutate
 from proofscan.engine.messages.parameters import Parameter, parameters_of
@@ -26,6 +26,7 @@ from proofscan.engine.transport.agent import Options
 from proofscan.engine.transport.cookies import looks_like_session
 from proofscan.engine.transport.sharing import Memo
 from proofscan.engine.transport.wire import UNAVAILABLE
+from proofscan.model.ids import digest
 from proofscan.model.urls import origin_text
 from proofscan.net.tls import TlsOptions
 
@@ -289,6 +290,7 @@ class ParameterProbe(EndpointProbe):
         """The endpoint with this parameter's value replaced."""
         options = Options(follow, headers or {}, timeout, is_probe=True)
         send = partial(self._send, mutate(self.endpoint, self.parameter, value), user, options)
+        send = partial(self._unless_it_hung, send, value)
         if user is not User.FIRST or self._controls is None:
             return await send()
         text = value if isinstance(value, str) else repr(value)
@@ -305,6 +307,19 @@ class ParameterProbe(EndpointProbe):
     async def ask(self, value: str, *, follow: bool = False) -> Answer:
         """Like `send`, but a value is sent once however many checks ask."""
         return await self.memo(f"ask {follow} {value}", lambda: self.send(value, follow=follow))
+
+    async def _unless_it_hung(self, send: Callable[[], Awaitable[Answer]], value: Value) -> Answer:
+        """The target may still be working on it, so the page's other variants are spared it."""
+        hung = self._run.state.stores.setdefault("probes that hung", {})
+        place = self.endpoint.method, self.endpoint.path, self.parameter.name, self.endpoint.field
+        if hung and digest(*place, str(value)) in hung:
+            raise Skip("the same probe got no answer in time before")
+        try:
+            return await send()
+        except UnansweredError as error:
+            if error.timed_out:
+                hung[digest(*place, str(value))] = True
+            raise
 
     async def _minds_odd_values(self, answer: Answer) -> bool:
         """It refuses odd characters and takes any letters, which may be a firewall's doing."""

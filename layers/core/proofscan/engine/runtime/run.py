@@ -35,6 +35,7 @@ _REPORT_SECONDS = 0.5
 _POLL_SECONDS = 0.02
 _REDOS = 12
 _SCRIPTS_LOADING = 20
+_FORM_PAGES_KEPT = 24
 
 
 @dataclass(eq=False, repr=False)
@@ -57,6 +58,7 @@ class Run:
         self.state.browsing.absence = self.state.browsing.absence or self.browser.absence()
         self.shared = Memo()
         self.scripts = Memo(_SCRIPTS_LOADING)
+        self.form_pages = Memo(_FORM_PAGES_KEPT)
         self.library = Library()
         # At a low rate, many checks at once would each take longer than a slice.
         self.width = environment.concurrency

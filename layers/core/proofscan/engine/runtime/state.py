@@ -76,8 +76,9 @@ class Route(BaseModel):
     optional: bool = False
     # Its name is final, and it may be probed.
     settled: bool = False
-    # How likely a first look made a flaw seem.
+    # How likely a first look made a flaw seem, and the bytes that it brought.
     promise: int | None = None
+    size: int = 0
     # It stands for every path that does not exist, so 404 is its normal answer.
     is_error_page: bool = False
     # Request headers that its answers say they depend on.

@@ -11,15 +11,21 @@ from proofscan.engine.messages.answer import Answer
 _LOGIN_WORD = r"(?:log[-_]?[io]n|sign[-_]?[io]n|sso|o?auth(?:2|n|orize|enticate)?)"
 _LOGIN_PATH = re.compile(rf"(?:[/_-]{_LOGIN_WORD}(?:\.\w+)?|/sessions?/new)/?(?:;.*)?$", re.I)
 _LOGIN_QUERY = re.compile(r"=(?:log[io]n|sign[-_]?in)(?:&|$)|\bSAMLRequest=|\bresponse_type=", re.I)
-_PASSWORD_INPUT = re.compile(rb"<input\b[^<>]{0,500}?\btype\s*=\s*[\"']?password", re.I)
-_SIGN_OUT = re.compile(rb"(?:log|sign)[-_ ]?(?:out|off)", re.I)
+_PASSWORD_INPUT = re.compile(rb"<input\b[^<>]{0,500}?\btype\s*=\s*[\"']?password")
+# Apart, since a search for one literal beginning is many times quicker.
+_SIGN_OUT = [re.compile(word + rb"[-_ ]?o(?:ut|ff)") for word in (b"log", b"sign")]
 _WORD = re.compile(r"\w{2,40}")
 _REFUSALS = (401, 403, 419, 423, 440)
 _MOST_WORDS = 20
 
 
 def has_password_input(answer: Answer) -> bool:
-    return answer.is_html and bool(_PASSWORD_INPUT.search(answer.body))
+    return answer.is_html and bool(_PASSWORD_INPUT.search(answer.body.lower()))
+
+
+def _offers_sign_out(answer: Answer) -> bool:
+    lowered = answer.body.lower()
+    return any(each.search(lowered) for each in _SIGN_OUT)
 
 
 def asks_for_login(answer: Answer, login_url: str | None = None) -> bool:
@@ -36,7 +42,7 @@ def asks_for_login(answer: Answer, login_url: str | None = None) -> bool:
         )
         named = _LOGIN_PATH.search(target.path) or _LOGIN_QUERY.search(target.query)
         return is_login_url or bool(named)
-    return has_password_input(answer) and not _SIGN_OUT.search(answer.body)
+    return has_password_input(answer) and not _offers_sign_out(answer)
 
 
 def may_be_logged_out(answer: Answer, login_url: str | None) -> bool:
@@ -57,7 +63,7 @@ class Look(BaseModel, frozen=True):
             status=answer.status,
             redirect=answer.location.partition("?")[0] if answer.location else None,
             password_input=has_password_input(answer),
-            sign_out=bool(_SIGN_OUT.search(answer.body)),
+            sign_out=_offers_sign_out(answer),
         )
 
 
@@ -107,7 +113,7 @@ class Witness(BaseModel):
 
     def is_echoed_by(self, answer: Answer) -> bool:
         """Whether another page shows the login as this one does: by offering to sign out."""
-        return self.sign_out_tells and answer.is_html and bool(_SIGN_OUT.search(answer.body))
+        return self.sign_out_tells and answer.is_html and _offers_sign_out(answer)
 
     def shows_login(self, answer: Answer, login_url: str | None) -> bool:
         look = Look.of(answer)

@@ -24,6 +24,8 @@ Refusal = tuple[CoverageStatus, str]
 
 GIVE_VALUES = "give field_values that it accepts"
 _SENT_WORD = re.compile(r"[^\s<>\"'=&,;:/?]+")
+# What is left of the punctuation that a page repeats.
+_ESCAPED_SIGNS = ("quot", "apos", "lt", "gt", "amp")
 _SAMPLED_WORDS = 24
 _FRAME_PAGES = 12
 _SHORTEST_TELLING_WORD = 3
@@ -188,7 +190,7 @@ def _sent_text(answer: Answer) -> str:
 def _said(answer: Answer) -> set[str]:
     """Its words, one character a byte, less those that the request itself holds."""
     words = {word.decode("latin-1") for word in gist(answer)[1]} if not answer.location else set()
-    words -= set(_SENT_WORD.findall(_sent_text(answer.first)))
+    words -= {*_SENT_WORD.findall(_sent_text(answer.first)), *_ESCAPED_SIGNS}
     return (
         {word for word in words if not MADE_UP_NAME.search(word)}
         if b"proofscan" in answer.body

@@ -13,6 +13,7 @@ from proofscan.engine.parsing.csrf_tokens import is_csrf_name, page_token
 from proofscan.engine.parsing.forms import forms_in
 
 _SHORTEST_TOKEN = 8
+_MOST_KEPT = 2000
 _REJECTIONS = (400, 403, 409, 412, 419, 422)
 
 Send = Callable[[Endpoint], Awaitable[Answer | None]]
@@ -29,6 +30,9 @@ class TokenKeeper:
         self._last: dict[tuple[str, str], dict[str, str]] = {}
         # Token fields whose values have been shown to serve more than once.
         self._reusable: set[str] = set()
+        # Tokens that were sent once, and those that a page still showed afterwards.
+        self._sent: set[tuple[str, str]] = set()
+        self._steady: set[tuple[str, str]] = set()
         self._losses = 0
 
     def follow(self, losses: int) -> None:
@@ -41,6 +45,8 @@ class TokenKeeper:
         self._lasting.clear()
         self._last.clear()
         self._reusable.clear()
+        self._sent.clear()
+        self._steady.clear()
 
     async def submit(
         self, endpoint: Endpoint, load: Send, send: Send, *, harmless: bool, masked: bool
@@ -52,6 +58,8 @@ class TokenKeeper:
         key = (endpoint.page or "", endpoint.route)
         if (tokens := self._lasting.get(key)) is not None:
             return await send(with_tokens(endpoint, tokens))
+        if self._holds_steady_tokens(endpoint):
+            return await send(endpoint)
         async with self._one_at_a_time:
             page = await load(Endpoint.at(key[0]))
             if page is None:
@@ -61,13 +69,20 @@ class TokenKeeper:
             answer = await send(with_tokens(endpoint, tokens))
             if answer is None or answer.first.status in _REJECTIONS:
                 return answer
+            self._steady |= self._sent & tokens.items()
+            self._sent |= tokens.items() if len(self._sent) < _MOST_KEPT else set()
+            is_known = tokens.keys() <= self._reusable or tokens.items() <= self._steady
             # A page that twice shows no token, because its scripts hold it, is not loaded again.
-            lasts = tokens == used or (bool(tokens) and tokens.keys() <= self._reusable)
+            lasts = tokens == used or (bool(tokens) and is_known)
             if (used or masked) and tokens and harmless and not lasts:
                 lasts = await self._serves_again(endpoint, used or tokens, answer, send)
             if lasts:
                 self._lasting[key] = tokens
             return answer
+
+    def _holds_steady_tokens(self, endpoint: Endpoint) -> bool:
+        held = {p.name: p.value for p in parameters_of(endpoint) if p.name in endpoint.token_fields}
+        return len(held) == len(endpoint.token_fields) and held.items() <= self._steady
 
     async def _serves_again(
         self, endpoint: Endpoint, used: dict[str, str], accepted: Answer, send: Send

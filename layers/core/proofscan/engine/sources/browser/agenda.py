@@ -18,7 +18,7 @@ from proofscan.engine.transport.scope import OUT_OF_SCOPE
 from proofscan.model.coverage import CoverageStatus
 from proofscan.model.ids import digest
 from proofscan.model.urls import origin_text
-from proofscan.model.vocabulary import Depth
+from proofscan.model.vocabulary import BrowserUse, Depth
 
 _BARREN_PRESSES = 4
 _BARREN_TWINS = 2
@@ -26,6 +26,7 @@ _BARREN_TWINS = 2
 _SHARE_OF_A_BUDGET = 0.4
 _MOST_STEPS = 7
 _MOST_WAITING = 3000
+_IN_DOCUMENTS = "presses on pages that the server builds"
 
 
 class _Limits(NamedTuple):
@@ -123,6 +124,8 @@ class Agenda:
             barren[key] = 0 if novel else barren.get(key, 0) + 1
         if move.steps:
             self._browsing.count(_presses_in(move))
+        if move.steps and not move.in_app:
+            self._browsing.count(_IN_DOCUMENTS)
         self.drop(move)
 
     def drop(self, move: Move) -> None:
@@ -155,6 +158,11 @@ class Agenda:
             if not (has_room or move.guessed):
                 self._list(move.url, CoverageStatus.SKIPPED, UNREACHED)
             return has_room
+        if not (move.in_app or self.run.request.browser is BrowserUse.ON):
+            # The crawl has read a document's links and forms, so its controls seldom add much.
+            pressed = browsing.seen.get(_IN_DOCUMENTS, 0)
+            if not self._is_within(pressed, limits.presses // 4, _IN_DOCUMENTS):
+                return False
         in_view = browsing.seen.get(_presses_in(move), 0)
         has_room = self._is_within(in_view, limits.presses // 8, "presses in one view") or move.own
         return has_room and self._is_within(browsing.actions, limits.presses, "presses")

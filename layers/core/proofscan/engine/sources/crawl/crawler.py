@@ -232,8 +232,8 @@ class Crawler:
 
     def _is_imaginary(self, visit: Visit, reading: Reading) -> bool:
         """Whether a guessed address turned out to have nothing of its own behind it."""
-        if not visit.guessed:
-            return False
+        if reading.is_imaginary or not visit.guessed:
+            return reading.is_imaginary
         if reading.status is None or reading.status in (*_NOT_FOUND, 405):
             return True
         takes_input = "?" in visit.endpoint.url or visit.endpoint.body is not None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from proofscan.engine.messages import building
 from proofscan.engine.messages.endpoint import Effect, Endpoint
@@ -13,9 +13,15 @@ from proofscan.engine.messages.users import User
 from proofscan.engine.objects.subjects import named_in_address
 from proofscan.engine.parsing.csrf_tokens import is_csrf_name
 from proofscan.engine.parsing.field_values import fill
-from proofscan.engine.parsing.route_templates import MADE_UP_NAME, is_selector, repeats_itself
+from proofscan.engine.parsing.route_templates import (
+    MADE_UP_NAME,
+    is_id,
+    is_selector,
+    repeats_itself,
+)
 from proofscan.engine.parsing.shapes import Discovered, Form, Link, Purpose
 from proofscan.engine.parsing.wording import Hazard
+from proofscan.engine.runtime.crawl_limits import LIMITS
 from proofscan.engine.runtime.frontier import Visit
 from proofscan.engine.runtime.run import Run
 from proofscan.engine.runtime.sender import is_on_route
@@ -84,7 +90,7 @@ class Offers:
             return
         if visit.form or visit.call:
             visit.endpoint = judgement_of(endpoint, visit.form, visit.call).applied_to(endpoint)
-        if self._is_ours_to_visit(visit):
+        if self._is_ours_to_visit(visit) and not self._repeats_a_search(visit):
             self._place(visit)
 
     def take_recorded(self) -> None:
@@ -140,6 +146,26 @@ class Offers:
             return False
         is_link = not (visit.form or visit.call)
         return visit.own or not (is_link and named and changes.is_stamped(*endpoint.labels))
+
+    def _repeats_a_search(self, visit: Visit) -> bool:
+        """A list shows its form under every order and filter, which the form only carries along."""
+        endpoint, form = visit.endpoint, visit.form
+        if form is None or form.method != "GET" or endpoint.writes or visit.own:
+            return False
+        carried = {
+            (name, value)
+            for name, value in parse_qsl(urlsplit(form.page_url).query)
+            if not (is_selector(name, value) or is_id(value))
+        }
+        fields = {
+            f"{each.name}={each.value}" if is_selector(each.name, each.value) else each.name
+            for each in form.fields
+            if each.kind != "hidden" or (each.name, each.value) not in carried
+        }
+        numbers = sorted(f.value for f in form.fields if f.kind == "hidden" and f.value.isdigit())
+        key, counts = digest(form.action, sorted(fields), numbers)[:16], self._frontier.shared_out
+        counts[key] = counts.get(key, 0) + 1
+        return counts[key] > LIMITS[self._run.request.depth].layouts
 
     def _place(self, visit: Visit) -> None:
         endpoint = visit.endpoint

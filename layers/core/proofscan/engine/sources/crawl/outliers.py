@@ -57,8 +57,10 @@ async def _reaction(run: Run, endpoint: Endpoint, kept: set[str]) -> Hashable:
         if parameter.location is Location.QUERY and parameter.key not in kept:
             odd = mutate(odd, parameter, name + _BREAKER)
     try:
-        usual, answer = await run.load(endpoint), await run.load(odd, is_probe=True)
+        answer = await run.load(odd, is_probe=True)
+        # An error page is the same for all members, whatever their own pages say.
+        usual = gist(await run.load(endpoint))[1] if answer.ok else frozenset()
     except (NotSentError, UnansweredError):
         return None
     echoes = frozenset(re.findall(rf"(\W?){name}(.{{0,{len(_BREAKER)}}})", answer.text))
-    return answer.status, echoes, gist(answer)[1] - gist(usual)[1]
+    return answer.status, echoes, gist(answer)[1] - usual

@@ -20,6 +20,7 @@ from proofscan.engine.results.passive import inspect_answer
 from proofscan.engine.runtime.frontier import Visit
 from proofscan.engine.runtime.run import Run
 from proofscan.engine.sessions.signs import asks_for_login
+from proofscan.engine.sources.crawl.fallbacks import is_its_folders_page
 from proofscan.engine.sources.crawl.scripted_pages import note_scripts
 from proofscan.engine.sources.crawl.submitting import LeftAloneError, Submitted, submit
 from proofscan.engine.transport.acceptance import Face, Refusal, marks_of
@@ -56,6 +57,8 @@ class Reading:
     # A digest of what a person sees, for a folder or a page that a script file serves.
     text: str = ""
     checksum: int = 0
+    # The server has nothing at this address, whatever its status says.
+    is_imaginary: bool = False
     is_wall: bool = False
     is_page: bool = False
     is_html: bool = False
@@ -102,6 +105,8 @@ async def _reading_of(run: Run, visit: Visit, sent: Submitted) -> Reading:
     if answer.cut:
         run.state.note(f"The answer from {endpoint.route} was cut: {answer.cut}.")
     found = await _discover(run, visit, answer)
+    if not (visit.form or found.shell) and await is_its_folders_page(run, answer):
+        return Reading(endpoint, answer.status, is_imaginary=True)
     note_scripts(run, visit, answer, is_shell=found.shell)
     is_page = visit.purpose is Purpose.PAGE
     if is_page:

@@ -192,7 +192,9 @@ def _settle(state: ScanState, keys: list[str], limits: CrawlLimits) -> None:
         route = left[key]
         route.settled = True
         is_crawled = not (route.endpoint.source.declares_routes or route.finished)
-        if is_crawled and not _share_out(state, route, limits):
+        # Another layout may be other code; another mix of the same inputs seldom is.
+        is_layout = not key.endswith("#0") and " * #" not in key
+        if is_crawled and not _share_out(state, route, limits, is_layout=is_layout):
             del state.routes[key]
 
 
@@ -200,7 +202,7 @@ def _plainest_first(route: Route) -> tuple[int, int, str]:
     return -_worth(route), len(route.endpoint.url), route.endpoint.url
 
 
-def _share_out(state: ScanState, route: Route, limits: CrawlLimits) -> bool:
+def _share_out(state: ScanState, route: Route, limits: CrawlLimits, *, is_layout: bool) -> bool:
     """Spares the probes that would repeat others. False if the whole route would."""
     counts, parameters = state.frontier.shared_out, parameters_of(route.endpoint)
 
@@ -212,7 +214,8 @@ def _share_out(state: ScanState, route: Route, limits: CrawlLimits) -> bool:
     place, facets = facets_of(route.endpoint)
     seen = state.frontier.facets.get(place, set())
     handler = [*selectors_among(parameters), *route.selected_by]
-    endpoint, most, look = route.endpoint, limits.layouts, [route.signature]
+    endpoint, look = route.endpoint, [route.signature]
+    most = limits.layouts if is_layout else limits.mixes
     if endpoint.writes:
         # "Save" and "Save and add another" reach the same code, and each probe may make a record.
         most, look = limits.writes, [*look, *words("".join(endpoint.labels[:1]))[:1]]
@@ -223,7 +226,7 @@ def _share_out(state: ScanState, route: Route, limits: CrawlLimits) -> bool:
         name = "button" if is_button and parameter not in handler else in_any_row(parameter.key)
         if count(place, *others, name, *endpoint.fixed) > most:
             route.covered.add(parameter.key)
-    is_repeat = count(place, *look) > 1 and len(route.covered) == len(parameters) > 0
+    is_repeat = count(place, *look, *route.varies) > 1 and len(route.covered) == len(parameters) > 0
     # One look-up of the object serves all the pages below it.
     holder = state.frontier.containers.holds(route.endpoint.path) or ""
     for parameter in (each for each in parameters if each.location is Location.PATH):

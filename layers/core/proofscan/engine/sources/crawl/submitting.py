@@ -105,7 +105,7 @@ class _Trial:
     async def run(self) -> list[Submitted]:
         run, form, endpoint = self._run, self._form, self._endpoint
         if form.method != "GET" or any(each.kind == "hidden" for each in form.fields):
-            self._fresh = await self._load_page()
+            self._fresh = await self._load_page_for_batch()
         changing = set(changing_fields(self._fresh)) if self._fresh else set()
         tokens = tuple(dict.fromkeys([*endpoint.token_fields, *sorted(changing)]))
         endpoint = await _decided(run, self._aim, endpoint.changed(token_fields=tokens))
@@ -306,6 +306,13 @@ class _Trial:
         if not strangers or not strangers.namesakes or self._run.request.auth:
             return False
         return not self._has_stuck(endpoint, strangers)
+
+    async def _load_page_for_batch(self) -> Showing | None:
+        """A page may have dozens of forms and buttons, which take their turns together."""
+        run, url = self._run, self._endpoint.page or ""
+        key = url, run.state.frontier.visited
+        page = await run.form_pages.get(key, lambda: run.try_load(Endpoint.at(url)))
+        return Showing(page, self._form) if page else None
 
     async def _load_page(self, user: User = User.FIRST) -> Showing | None:
         page = await self._run.try_load(Endpoint.at(self._endpoint.page or ""), user)

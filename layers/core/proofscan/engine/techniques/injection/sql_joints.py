@@ -31,6 +31,11 @@ def double_quoted(joint: str) -> str:
     return joint.replace("'", '"')
 
 
+def same_text(value: str, quote: str = "'", gap: str = "\n") -> list[str]:
+    """Spellings of a quoted value, of which most databases understand one."""
+    return [BARE_CONCATENATED.replace("'", quote).format(value=value), adjacent(value, quote, gap)]
+
+
 def adjacent(value: str, quote: str, gap: str) -> str:
     """MySQL joins adjacent strings, and PostgreSQL does if the gap is a line break."""
     return f"{value}{quote}{gap}{quote}"

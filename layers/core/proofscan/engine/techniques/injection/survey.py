@@ -25,6 +25,7 @@ from proofscan.model.vocabulary import Depth
 
 _NOISY_SAMPLES = 5
 _MOST_PARKED = 64
+_FEW_NUMBERS = 4
 _HOLDS_MARKER = re.compile(r"qz[a-z][a-z0-9]{7}")
 _NO_LETTER = re.compile(r"[\W_]")
 # Whatever string, filter or document a value is pasted into, one of these breaks it.
@@ -233,7 +234,10 @@ async def _glance(probe: ParameterProbe, parameter: Parameter) -> Glance:
     glance = Glance(reflected, False, steers, follow, _is_raw_in_headers(odd, odd, marker), Noise())
     survey = Survey(value, marker, baseline, odd, odd, glance)
     if survey.matters and not steers:
-        noise = await probe.shared(f"noise {endpoint_key(probe)}", lambda: _noise(probe))
+        # A counter or a small random number is often the same in two loads.
+        is_slight = _are_few_numbers(survey.changes(odd, baseline))
+        key = f"noise {is_slight} {endpoint_key(probe)}"
+        noise = await probe.shared(key, lambda: _noise(probe, thorough=is_slight))
         survey = replace(survey, glance=replace(glance, noise=noise))
     glance = replace(survey.glance, quiet=not (survey.matters or SQL_ERRORS.find(odd)))
     if not glance.inert:
@@ -266,7 +270,11 @@ async def _stored_words(probe: ParameterProbe) -> set[str]:
     return await probe.shared("stored words", none_yet)
 
 
-async def _noise(probe: ParameterProbe) -> Noise:
+def _are_few_numbers(changed: set[str]) -> bool:
+    return 0 < len(changed) <= _FEW_NUMBERS and all(map(str.isdigit, changed))
+
+
+async def _noise(probe: ParameterProbe, *, thorough: bool) -> Noise:
     loads = [await probe.baseline(follow=True)]
 
     async def load() -> None:
@@ -277,7 +285,7 @@ async def _noise(probe: ParameterProbe) -> Noise:
 
     await load()
     noise = Noise.of(loads)
-    if not noise.words or noise.grows:
+    if not (noise.words or thorough) or noise.grows:
         return noise
     while len(loads) < _NOISY_SAMPLES:
         await load()

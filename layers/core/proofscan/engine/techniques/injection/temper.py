@@ -1,5 +1,6 @@
 """What kind of thing reads a parameter, which rules whole families of probes out."""
 
+import re
 from enum import Enum, auto
 
 from proofscan.engine.messages.answer import Answer
@@ -14,6 +15,7 @@ from proofscan.model.vocabulary import Depth
 
 # As long as the survey's punctuation, and valid in a string, a shell word and an expression.
 _HARMLESS = "^1^11"
+_NAME = re.compile(r"[\w-]+")
 
 
 class Temper(Enum):
@@ -43,7 +45,7 @@ async def _temper(probe: ParameterProbe, survey: Survey) -> Temper:
     if SQL_ERRORS.find(survey.odd):
         return Temper.OPEN
     is_number = shape_of(survey.value) is Shape.NUMBER
-    if is_number and survey.matters and await restores(probe, f"{survey.value}-0"):
+    if is_number and survey.matters and await _does_arithmetic(probe, survey.value):
         return Temper.OPEN
     if survey.breaks:
         harmless = survey.value + survey.marker + _HARMLESS
@@ -51,8 +53,14 @@ async def _temper(probe: ParameterProbe, survey: Survey) -> Temper:
         return Temper.GUARDED if guarded else Temper.OPEN
     if is_number:
         return Temper.NUMERIC if await restores(probe, f"0{survey.value}") else Temper.PICKY
-    # A crash on mere letters may be that of an evaluation.
-    return Temper.OPEN if survey.plain.status >= 500 else Temper.PICKY
+    # A crash on mere letters may be that of an evaluation, but many refuse a wrong name so.
+    may_be_evaluated = survey.plain.status >= 500 and not _NAME.fullmatch(survey.value)
+    return Temper.OPEN if may_be_evaluated else Temper.PICKY
+
+
+async def _does_arithmetic(probe: ParameterProbe, number: str) -> bool:
+    """What only takes the leading digits does so before nonsense too."""
+    return await restores(probe, f"{number}-0") and not await restores(probe, f"{number}-qz")
 
 
 async def restores(probe: ParameterProbe, spelling: str) -> bool:

@@ -15,8 +15,7 @@ from proofscan.engine.messages.answer import Answer
 
 Traits = Counter[str]
 
-_COMPARED_CHARACTERS = 300_000
-_CACHED_LENGTH = 500
+_SHORT = 500
 _ESCAPE_LAYERS = 4
 _STEP = 512
 _ESCAPE = re.compile(r"\\(?:u00|x)([0-9a-fA-F]{2})|\\[nrt]")
@@ -44,9 +43,7 @@ def _character(escape: re.Match[str]) -> str:
 def words_in(text: str) -> Traits:
     """The words of a text, less its times and random tokens."""
     # A site's pages share most of their markup, so each piece is read once.
-    pieces = (
-        _known_words(it) if len(it) < _CACHED_LENGTH else _words(it) for it in text.split("<")
-    )
+    pieces = ((_known_words if len(it) < _SHORT else _long_words)(it) for it in text.split("<"))
     return Counter(chain.from_iterable(pieces))
 
 
@@ -56,9 +53,10 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(steady.lower())
 
 
-# Callers must not change what these two return.
-_known_words = lru_cache(maxsize=8192)(_words)
-_page_words = lru_cache(maxsize=32)(words_in)
+# Callers must not change what these return.
+_long_words = lru_cache(maxsize=32)(_words)
+_known_words = lru_cache(maxsize=32_768)(_words)
+_page_words = lru_cache(maxsize=16)(words_in)
 
 
 def traits_of(answer: Answer) -> Traits:
@@ -70,7 +68,7 @@ def traits_of(answer: Answer) -> Traits:
 
 def _text_of(answer: Answer) -> str:
     """A binary file is one word: among its countless chance words, some would fit any proof."""
-    text = answer.text[:_COMPARED_CHARACTERS]
+    text = answer.text
     may_be_a_file = not answer.media_type.startswith("text/") or (
         b"\0" in answer.body[:_STEP] and not answer.is_html
     )
@@ -88,7 +86,8 @@ def differences(one: Answer, other: Answer) -> set[str]:
     balance.subtract(_course_of(other))
     if texts[0] != texts[1]:
         lines = _unshared(*(text.split("\n") for text in _without_shared_ends(*texts)))
-        pieces = _unshared(*("<".join(each).split("<") for each in lines))
+        # A script's data has no tags, so it is cut between its texts.
+        pieces = _unshared(*("<".join(each).replace(',"', "<").split("<") for each in lines))
         balance.update(words_in("<".join(pieces[0])))
         balance.subtract(words_in("<".join(pieces[1])))
     return {trait for trait, count in balance.items() if count}
@@ -164,8 +163,15 @@ class Noise:
 
     def explains(self, changed: set[str]) -> bool:
         words, numbers = _words_and_numbers(changed)
-        within = words <= 2 * self.words and numbers <= 2 * self.numbers
-        return within and self.steady.isdisjoint(changed)
+        # A random text falls into words and numbers by chance.
+        within = (
+            words + numbers <= 2 * (self.words + self.numbers)
+            if self.words and self.numbers
+            else words <= 2 * self.words and numbers <= 2 * self.numbers
+        )
+        # And what changes by itself can take any single character for its value.
+        telling = {it for it in changed if len(it) > 1 or not (self.words or it.isdigit())}
+        return within and self.steady.isdisjoint(telling)
 
 
 def _words_and_numbers(traits: set[str]) -> tuple[int, int]:
