@@ -28,6 +28,8 @@ from proofscan.engine.techniques.injection.traits import differences, words_sent
 from proofscan.model.vocabulary import Depth
 
 _NOTICEABLE = 0.7 * SCREEN_SECONDS
+# Each holds up the whole scan.
+_MOST_WAITS_IN_VAIN = 12
 _PATH_INFO = text_parameter(Location.PATH, "(path info)", "x")
 _FORWARDED = text_parameter(Location.HEADER, "X-Forwarded-For", "127.0.0.1")
 _AGENT = text_parameter(Location.HEADER, "User-Agent", "Proofscan")
@@ -66,12 +68,16 @@ async def _reaches_sql(run: Run, probe: EndpointProbe, group: list[Parameter]) -
         endpoint = mutate(endpoint, each, MYSQL_NULL.format(value=each.value, term=wait))
     if (first := (await send_probe(run, endpoint)).elapsed) < SCREEN_SECONDS:
         return False
-    if first < min([(await probe.baseline(sample=n)).elapsed for n in range(3)]) + _NOTICEABLE:
+    tally = run.state.stores.setdefault("waits in headers", {"in vain": 0})
+    is_slow_site = tally["in vain"] >= _MOST_WAITS_IN_VAIN
+    if is_slow_site and first < (await probe.baseline()).elapsed + _NOTICEABLE:
         return False
     # Another page's wait may hold the session's lock.
     async with probe.quietly():
         waiting, usual = [await send_probe(run, each) for each in (endpoint, probe.endpoint)]
-    return waiting.elapsed >= usual.elapsed + _NOTICEABLE
+    has_waited = waiting.elapsed >= usual.elapsed + _NOTICEABLE
+    tally["in vain"] += not has_waited
+    return has_waited
 
 
 async def _needs_ending(run: Run, probe: EndpointProbe, stem: Parameter) -> bool:
