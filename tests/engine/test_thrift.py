@@ -9,6 +9,7 @@ import pytest
 
 from proofscan.engine.messages.answer import Answer
 from proofscan.engine.messages.endpoint import Endpoint
+from proofscan.engine.techniques.injection.later import seems_to_fail
 from proofscan.engine.transport.token_keeper import TokenKeeper, tokens_on
 from proofscan.net.messages import Request, Response
 from tests.engine.sites import LOGIN, LOGIN_FORM, XSS, echo, links, missing, recorded, redirect
@@ -197,3 +198,10 @@ def test_a_look_up_that_takes_sql_goes_ahead_of_pages_that_only_echo():
     asked, _ = asked_of(handler, "/", concurrency=1)
     surveyed = [each.path for each in asked if "qzm" in each.query.get("q", "")]
     assert surveyed.index("/zoo") < len(surveyed) / 2
+
+
+@pytest.mark.parametrize(("tag", "fails"), [("script", False), ("p", True)])
+def test_a_page_does_not_fail_by_holding_an_errors_words_for_its_scripts(tag, fails):
+    markup = f"<{tag}>'An error occurred'</{tag}>".encode()
+    response = Response(200, (("Content-Type", "text/html"),), markup, 0)
+    assert seems_to_fail(Answer(Request("GET", "http://site.invalid/"), response)) is fails

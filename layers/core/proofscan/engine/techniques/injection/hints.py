@@ -129,10 +129,10 @@ def _says_nothing_found(text: str, is_html: bool) -> bool:
     lowered = text.lower()
     if not any(map(_NOTHING_FOUND.search, surroundings(lowered, _NOTHING_CLUES, reach=60))):
         return False
-    return not is_html or bool(_NOTHING_FOUND.search(_visible_text(lowered)))
+    return not is_html or bool(_NOTHING_FOUND.search(visible_text(lowered)))
 
 
-def _visible_text(html: str) -> str:
+def visible_text(html: str) -> str:
     page = parse_html(html)
     page.strip_tags(["script", "style", "template"])
     return page.text(separator=" ")

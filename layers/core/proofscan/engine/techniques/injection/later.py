@@ -14,7 +14,7 @@ from proofscan.engine.runtime.check import Flaw
 from proofscan.engine.runtime.probes import ParameterProbe
 from proofscan.engine.techniques.injection.complaints import SQL_ERRORS, SQL_FAILURES
 from proofscan.engine.techniques.injection.echoes import sounding
-from proofscan.engine.techniques.injection.hints import Shape, shape_of
+from proofscan.engine.techniques.injection.hints import Shape, shape_of, visible_text
 from proofscan.engine.techniques.injection.siblings import (
     SHOWN_ON,
     endpoint_key,
@@ -83,8 +83,11 @@ def was_rendered(page: Answer, marker: str) -> bool:
 
 
 def seems_to_fail(page: Answer) -> bool:
-    is_said = SQL_ERRORS.find(page) or SQL_FAILURES.find(page) or _TROUBLE.search(page.text)
-    return page.status >= 500 or bool(is_said)
+    if page.status >= 500 or SQL_ERRORS.find(page) or SQL_FAILURES.find(page):
+        return True
+    # Every page may hold such words for its scripts to show.
+    is_written = bool(_TROUBLE.search(page.text))
+    return is_written and (not page.is_html or bool(_TROUBLE.search(visible_text(page.text))))
 
 
 async def breaks_and_mends(later: "LaterProbe") -> bool:
