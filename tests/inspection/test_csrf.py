@@ -96,6 +96,15 @@ def test_a_forgery_carries_no_short_token_either(name, by_link):
     assert saved
 
 
+def test_a_guarded_link_that_was_aimed_at_no_object_proves_nothing():
+    async def library(request):
+        if request.path == "/note":
+            return page("Hello Ann. Your pictures are shown as a grid")
+        return page("Hello Ann <a href='/note?id=4&k=85f88b3230'>Attach</a>")
+
+    assert confirmed(scan_as_member(library)) == set()
+
+
 def test_button_that_only_opens_a_guarded_editor():
     async def wiki(request):
         token = f"<input type=hidden name=csrf value={TOKEN}>" if request.method == "POST" else ""

@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from proofscan.engine.messages.answer import Answer
 from proofscan.engine.messages.building import SCRIPTED, form_endpoint
-from proofscan.engine.messages.endpoint import Effect, Endpoint, Source
+from proofscan.engine.messages.endpoint import Effect, Endpoint, Owner, Source
 from proofscan.engine.messages.mutation import mutate, without
 from proofscan.engine.messages.parameters import Location
 from proofscan.engine.messages.users import Credentials, User
@@ -105,7 +105,8 @@ async def _by_forging(probe: EndpointProbe) -> Flaw | None:
         return None
     if shown_by:
         return Flaw(f"{_SENT}stored its value.", forged, stranger, marker, shown_by=shown_by)
-    if probe.endpoint.token_fields and _is_alike(forged, genuine, news):
+    has_token = bool(_unguessable(probe))
+    if has_token and _is_alike(forged, genuine, news):
         # Any other request of the session may have taken the message that tells them apart.
         async with probe.quietly():
             genuine = await probe.fetch(probe.endpoint, follow=True)
@@ -115,10 +116,12 @@ async def _by_forging(probe: EndpointProbe) -> Flaw | None:
         return None
     summary = f"{_SENT}was answered like the genuine one, and differently without the cookies."
     # A server that has a token may be refusing in silence, unless it tells what it did.
-    tells = bool(news) or (bool(forged.hops) and not probe.endpoint.token_fields)
+    tells = bool(news) or (bool(forged.hops) and not has_token)
+    # What is aimed at no object has done nothing, with its token or without.
+    tells &= not (has_token and probe.endpoint.owner is Owner.NOBODY)
     if _is_a_change(probe.endpoint, genuine, news):
         return Flaw(summary, forged, stranger, confirmed=tells)
-    if news or not probe.endpoint.token_fields:
+    if news or not has_token:
         probe.defer(None)
     return None if news else Flaw(summary, forged, stranger, confirmed=False)
 
@@ -181,13 +184,18 @@ def _forgery(probe: EndpointProbe, marker: str) -> Endpoint:
     free_text = next((field for field in fields if PLAIN_TEXT in field.value), None)
     if free_text is not None:
         endpoint = mutate(endpoint, free_text, free_text.value.replace(PLAIN_TEXT, marker, 1))
-    unguessable = [
+    return without(endpoint, _unguessable(probe)).changed(headers=())
+
+
+def _unguessable(probe: EndpointProbe) -> list[str]:
+    fields = (p for p in probe.parameters if p.location not in (Location.PATH, Location.COOKIE))
+    random = (
         each.name
-        for each in probe.parameters
-        if looks_like_token(each.name, each.value) or (each in fields and looks_random(each.value))
-    ]
-    endpoint = without(endpoint, [*endpoint.token_fields, *unguessable])
-    return endpoint.model_copy(update={"headers": ()})
+        for each in fields
+        if looks_like_token(each.name, each.value)
+        or (looks_random(each.value) and each.name not in probe.endpoint.fixed)
+    )
+    return [*probe.endpoint.token_fields, *random]
 
 
 async def _own_page(probe: EndpointProbe) -> Answer | None:

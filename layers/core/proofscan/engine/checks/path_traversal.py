@@ -213,8 +213,9 @@ async def _by_existence(
     usual = any(survey.alike(found.yes, page, real) for page in (survey.baseline, survey.plain))
     if not usual and _REFUSAL.search(" ".join(sorted(word for word, _ in found.gained))):
         return None
-    # A firewall or a search reacts to the file's name wherever it stands.
-    decoy = await answer_to(probe, climb.to(f"proc/{survey.marker}/{path}"))
-    if not found.lost & set(traits_of(decoy).items()):
-        return None
+    # A firewall, a search or a look-up of records reacts to the file's name wherever it stands.
+    for elsewhere in (f"proc/{survey.marker}/{path}", f"{survey.marker}/{file}"):
+        decoy = await answer_to(probe, climb.to(elsewhere))
+        if decoy.status != found.no.status or not found.lost & set(traits_of(decoy).items()):
+            return None
     return found.flaw(f"Paths to /{path} and to a file that does not exist got different pages")

@@ -223,7 +223,7 @@ async def _confirmed(probe: ParameterProbe, survey: Survey) -> Survey:
 async def _glance(probe: ParameterProbe, parameter: Parameter) -> Glance:
     value, marker = parameter.value, marker_of(probe, parameter)
     baseline = await probe.baseline()
-    steers = bool(value) and unescaped(baseline.header("location") or "") == unescaped(value)
+    steers = _leads_to(baseline, value)
     changes = [(parameter, value + marker + PUNCTUATION)]
     baseline = await probe.baseline(follow=not steers)
     odd = await send_together(probe, changes, follow=not steers)
@@ -246,6 +246,15 @@ async def _glance(probe: ParameterProbe, parameter: Parameter) -> Glance:
         if len(parked) > _MOST_PARKED:
             del parked[next(iter(parked))]
     return glance
+
+
+def _leads_to(answer: Answer, value: str) -> bool:
+    """Whether it redirects to the value, to whose query it may have added a message."""
+    location, given = unescaped(answer.header("location") or ""), unescaped(value)
+    is_address = len(given) > 1 and given.startswith(("/", "http"))
+    return bool(value) and (
+        location == given or (is_address and location.partition("?")[0] == given.partition("?")[0])
+    )
 
 
 def _is_raw_in_headers(odd: Answer, plain: Answer, marker: str) -> bool:
