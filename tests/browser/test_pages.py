@@ -3,10 +3,12 @@
 import base64
 from urllib.parse import quote
 
+import pytest
 from aiohttp import web
 
 from proofscan.engine.chromium.local import LocalChromium
 from proofscan.engine.messages.uniqueness import made_up_name
+from proofscan.engine.sources.browser import agenda
 from proofscan.engine.sources.browser.visitor import Visitor
 from tests.support.scanning import confirmed, page, scan
 from tests.support.servers import serving
@@ -186,3 +188,20 @@ def test_a_page_that_cuts_its_own_address_up_is_run_and_proved_past_a_strict_ser
 def _hidden(text):
     """From the reader of scripts that needs no browser."""
     return f"eval(decodeURIComponent(atob('{base64.b64encode(quote(text).encode()).decode()}')))"
+
+
+@pytest.mark.parametrize(("use", "pressed"), [("auto", 2), ("on", 3)])
+def test_auto_gives_a_page_that_the_server_built_a_quarter_of_the_presses(
+    chromium, monkeypatch, use, pressed
+):
+    monkeypatch.setitem(agenda._LIMITS, "standard", agenda._Limits(views=9, presses=8))
+    code = "root.innerHTML = escape(location.hash)"
+    frame = f"<p id=root></p><a href=/a>A</a> <a href=/b>B</a><script>{code}; var {{}}</script>"
+
+    async def handler(request):
+        name = request.path.strip("/") or "start"
+        own = f"<button class={name} onclick='root.title = 1'>Show {name}</button>"
+        return page(own + frame.format(name)) if name in ("start", "a", "b") else page("", 404)
+
+    result = scan(handler, ["dom_xss"], chromium=chromium, browser=use)
+    assert result.coverage.browser.actions == pressed
