@@ -203,6 +203,16 @@ def test_deleting_a_playbook_says_that_its_scans_keep_the_credentials(tenant, re
     assert "keeps a copy" in question(read(f"/scans/playbooks/{playbook}"), "Delete playbook")
 
 
+def test_a_scan_that_was_cut_short_is_not_listed_with_no_findings_and_no_risk(tenant, read):
+    stored_scan(tenant.org_id, project="clean")
+    stored_scan(tenant.org_id, project="cut", reason="The login failed.")
+    stored_scan(tenant.org_id, finding(), project="flawed", reason="The time ran out.")
+
+    risks = [cell.text() for cell in read("/scans").css("tbody td.right")]
+
+    assert [bool(each) for each in risks] == [True, False, True]
+
+
 def test_the_audit_log_says_what_changed_in_a_monitor(tenant, read):
     target = f"http://127.0.0.1:{closed_port()}"
     monitor = created(tenant.client, "/asm/monitors", {"target": target, "paused": True})
