@@ -1,6 +1,7 @@
 """Database dumps, archives and editors' copies of source files that were left on the server."""
 
 import re
+from functools import partial
 
 from proofscan.engine.runtime.check import Capability, Flaw, site_check
 from proofscan.engine.runtime.probes import SiteProbe
@@ -76,8 +77,6 @@ async def check(probe: SiteProbe) -> list[Flaw]:
     own = sorted(url for url in seen if url.startswith(probe.base_url) and _SERVER_SIDE.search(url))
     usual = [probe.base_url + name for name in _USUAL_SOURCES]
     copy = KnownFile("a copy of server-side source code", (), _SOURCE)
-    for source in dict.fromkeys([*usual, *own[:most_files]]):
-        for suffix in _SUFFIXES[:most_suffixes]:
-            if flaw := await find_file(probe, copy, source + suffix):
-                flaws.append(flaw)
-    return flaws
+    sources = dict.fromkeys([*usual, *own[:most_files]])
+    names = [source + suffix for source in sources for suffix in _SUFFIXES[:most_suffixes]]
+    return flaws + [f for f in await probe.each(names, partial(find_file, probe, copy)) if f]

@@ -1,6 +1,6 @@
 """What the checks need to know of an operation. It travels with the endpoint, also to retests."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from proofscan.engine.messages.endpoint import Endpoint
 from proofscan.engine.messages.mutation import Structured, mutate
@@ -45,7 +45,7 @@ class Facts(BaseModel):
     secured: bool = False
     # That comes from the document as a whole, which may well cover public operations too.
     inherits_security: bool = False
-    credential_names: list[str] = []
+    credential_names: list[str] = Field(default_factory=list)
     may_forbid: bool = False
     for_higher_role: bool = False
     for_owner: bool = False
@@ -55,14 +55,14 @@ class Facts(BaseModel):
     identifier: str | None = None
     noun: str = ""
     # The users who created the object that their request names.
-    created_by: list[User] = []
+    created_by: list[User] = Field(default_factory=list)
     # The same operation with the second user's objects.
     twin: Endpoint | None = None
     # A read without its optional filters.
     unfiltered: Endpoint | None = None
-    makers: dict[User, Maker] = {}
-    writable: list[str] = []
-    read_only: list[str] = []
+    makers: dict[User, Maker] = Field(default_factory=dict)
+    writable: list[str] = Field(default_factory=list)
+    read_only: list[str] = Field(default_factory=list)
 
     @classmethod
     def of(cls, endpoint: Endpoint) -> "Facts":

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,13 +24,14 @@ from proofscan.engine.runtime.refusals import looks_refused
 from proofscan.engine.runtime.run import Run
 from proofscan.engine.transport.agent import Options
 from proofscan.engine.transport.cookies import looks_like_session
-from proofscan.engine.transport.sharing import Memo
+from proofscan.engine.transport.sharing import Memo, side_by_side
 from proofscan.engine.transport.wire import UNAVAILABLE
 from proofscan.model.ids import digest
 from proofscan.model.urls import origin_text
 from proofscan.net.tls import TlsOptions
 
 T = TypeVar("T")
+R = TypeVar("R")
 Headers = Mapping[str, str | None]
 
 _CALLBACK_POLL_SECONDS = 0.25
@@ -94,6 +95,12 @@ class SiteProbe:
         if answer.first.status not in (429, *UNAVAILABLE):
             self.trace.asked.add((endpoint.method, urlsplit(endpoint.url).path))
         return answer
+
+    async def each(
+        self, items: Iterable[T], work: Callable[[T], Awaitable[R]], most: int | None = None
+    ) -> list[R]:
+        """For requests that do not depend on each other."""
+        return await side_by_side(items, work, min(self._run.width, most or self._run.width))
 
     def in_scope(self, url: str) -> bool:
         return self._run.scope.refusal(url) is None

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Literal, TypeVar
 
 from proofscan.engine.chromium.tabs import Browser
@@ -22,7 +23,7 @@ from proofscan.engine.runtime.state import ScanState
 from proofscan.engine.sessions.watch import watching_sessions
 from proofscan.engine.transport.agent import Options
 from proofscan.engine.transport.scope import Scope
-from proofscan.engine.transport.sharing import Memo
+from proofscan.engine.transport.sharing import Memo, side_by_side
 from proofscan.model.events import ToolStatus
 from proofscan.model.request import ScanRequest
 from proofscan.model.vocabulary import BrowserUse, Phase
@@ -133,24 +134,9 @@ class Run:
     async def in_parallel(
         self, items: Iterable[T], work: Callable[[T], Awaitable[None]], most: int | None = None
     ) -> None:
-        """The first failure cancels the rest and is raised as it is."""
-        pending = iter(items)
-
-        async def worker() -> None:
-            for item in pending:
-                if self.should_rest():
-                    return
-                await work(item)
-
-        workers = [
-            asyncio.create_task(worker()) for _ in range(min(self.width, most or self.width))
-        ]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for task in workers:
-                task.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
+        """Starts nothing more once the slice should end."""
+        due = takewhile(lambda _: not self.should_rest(), items)
+        await side_by_side(due, work, min(self.width, most or self.width))
 
     async def load(
         self,

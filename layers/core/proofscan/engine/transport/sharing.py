@@ -1,13 +1,33 @@
-"""Work that many tasks need and one of them does."""
+"""Work that tasks share: one does what many need, or many do a list between them."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Iterable
 from typing import Any, TypeVar, cast
 
 from proofscan.engine.transport.quiet import is_alone
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+
+async def side_by_side(items: Iterable[T], work: Callable[[T], Awaitable[R]], most: int) -> list[R]:
+    """Results in the items' order. The first failure cancels the rest and is raised as it is."""
+    pending = enumerate(items)
+    results: dict[int, R] = {}
+
+    async def worker() -> None:
+        for index, item in pending:
+            results[index] = await work(item)
+
+    workers = [asyncio.create_task(worker()) for _ in range(most)]
+    try:
+        await asyncio.gather(*workers)
+    finally:
+        for task in workers:
+            task.cancel()
+        await asyncio.gather(*workers, return_exceptions=True)
+    return [results[index] for index in sorted(results)]
 
 
 class Memo:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 
 from proofscan.engine.messages.errors import ScanHaltedError, Skip, UnansweredError
 from proofscan.engine.parsing.graphql_calls import is_named_graphql
@@ -32,6 +33,8 @@ USUAL_PATHS = (
     "openapi/v1.json",
 )
 _MOST_LINKED = 5
+# Few, since each may be a large document.
+_DOWNLOADS_AT_ONCE = 5
 
 
 class DescriptionSource:
@@ -107,22 +110,27 @@ async def _published_document(api: ApiDiscovery) -> ApiDocument | None:
     tried = api.store("openapi").setdefault("tried", [])
     bases = [api.base_url, *(f"{origin}/" for origin in api.request.extra_origins)]
     linked = api.documents[:_MOST_LINKED]
-    for url in dict.fromkeys([*linked, *(base + path for base in bases for path in USUAL_PATHS)]):
-        if url in tried or not api.in_scope(url):
-            continue
+    urls = dict.fromkeys([*linked, *(base + path for base in bases for path in USUAL_PATHS)])
+    found: dict[str, ApiDocument] = {}
+
+    async def look_at(url: str) -> None:
         try:
             document = await _download(api, url, in_scope_only=True)
         except InvalidInputError as error:
-            tried.append(url)
             if url in linked:
                 api.note(f"The OpenAPI document at {url} is not used: {error.errors[0].message}.")
         else:
-            if document.format != "openapi":
-                tried.append(url)
-                continue
-            api.note(f"The operations of the OpenAPI document at {url} were added to the scan.")
-            return document
-    return None
+            if document.format == "openapi":
+                found[url] = document
+                return
+        tried.append(url)
+
+    untried = [url for url in urls if url not in tried and api.in_scope(url)]
+    await api.each(takewhile(lambda _: not found, untried), look_at, _DOWNLOADS_AT_ONCE)
+    if (first := next((url for url in untried if url in found), None)) is None:
+        return None
+    api.note(f"The operations of the OpenAPI document at {first} were added to the scan.")
+    return found[first]
 
 
 async def _download(api: ApiDiscovery, url: str, *, in_scope_only: bool = False) -> ApiDocument:

@@ -1,7 +1,5 @@
 """Walks a document's operations in order, and hands each to the engine as an endpoint."""
 
-import asyncio
-from collections.abc import Coroutine
 from contextlib import suppress
 from itertools import groupby
 
@@ -32,6 +30,7 @@ from proofscan.engine.sources.operations.outline import (
     first_looks,
     pointer_of,
 )
+from proofscan.engine.transport.sharing import side_by_side
 from proofscan.model.coverage import CoverageStatus
 
 _READS_AT_ONCE = 8
@@ -91,7 +90,7 @@ class Explorer:
         ]
         # The caller's own record is read alone, so that its ids are the first to be learned.
         for batch in _batches(looks[:1], 1) + _batches(looks[1:], _READS_AT_ONCE):
-            await _together([self._look(operation) for operation in batch])
+            await side_by_side(batch, self._look, len(batch))
         waiting = [each for each in state.operations if each.label not in state.called]
         if (
             state.is_found
@@ -106,7 +105,7 @@ class Explorer:
             )
         for order, group in groupby(sorted(waiting, key=calling_order), calling_order):
             for batch in _batches(list(group), _READS_AT_ONCE if order[2] else 1):
-                await _together([self._explore(operation) for operation in batch])
+                await side_by_side(batch, self._explore, len(batch))
 
     async def _look(self, operation: Operation) -> None:
         for user, caller in self._callers.items():
@@ -274,12 +273,3 @@ def _pinned(endpoint: Endpoint, operation: Operation) -> Endpoint:
 
 def _batches(operations: list[Operation], size: int) -> list[list[Operation]]:
     return [operations[start : start + size] for start in range(0, len(operations), size)]
-
-
-async def _together(steps: list[Coroutine[None, None, None]]) -> None:
-    try:
-        async with asyncio.TaskGroup() as group:
-            for step in steps:
-                group.create_task(step)
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None

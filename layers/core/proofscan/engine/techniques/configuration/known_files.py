@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import product
 from urllib.parse import urlsplit
 
 from proofscan.engine.messages.answer import Answer
@@ -51,14 +52,16 @@ def folders_to_search(probe: SiteProbe) -> list[str]:
 async def find_files(
     probe: SiteProbe, known_files: Iterable[KnownFile], folders: Iterable[str]
 ) -> list[Flaw]:
-    flaws, all_names = [], await tries_rare_names(probe)
-    for folder in folders:
-        for known in known_files:
-            for path in known.paths if all_names else known.paths[: known.common]:
-                if flaw := await find_file(probe, known, folder + path):
-                    flaws.append(flaw)
-                    break
-    return flaws
+    all_names = await tries_rare_names(probe)
+
+    async def search(place: tuple[str, KnownFile]) -> Flaw | None:
+        folder, known = place
+        for path in known.paths if all_names else known.paths[: known.common]:
+            if flaw := await find_file(probe, known, folder + path):
+                return flaw
+        return None
+
+    return [flaw for flaw in await probe.each(product(folders, known_files), search) if flaw]
 
 
 async def find_file(probe: SiteProbe, known: KnownFile, url: str) -> Flaw | None:
