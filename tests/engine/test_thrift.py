@@ -95,6 +95,22 @@ def test_the_rows_of_a_form_share_the_probes_of_their_fields():
     assert [len(each.parameters) for each in routes if each.method == "POST"] == [1]
 
 
+def test_more_rows_in_a_form_cost_no_more_requests():
+    def posts_for(count):
+        rows = "".join(f"<input name='item[{row}][title]' value=tea>" for row in range(count))
+        posts = []
+
+        async def handler(request):
+            posts.extend([await request.post()] if request.method == "POST" else [])
+            form = f"<form method=post>{rows}<button>Add</button></form>"
+            return page(form) if request.path == "/" else missing()
+
+        scan(handler, [*XSS, "stored_xss", "template_injection"])
+        return len(posts)
+
+    assert posts_for(30) == posts_for(3)
+
+
 def asked_of(handler, path, checks=XSS, **options):
     log = []
     result = scan(recorded(handler, log), checks, **options)

@@ -38,6 +38,7 @@ def probe_for(
         else EndpointProbe(run, endpoint, baselines)
     )
     probe.found = {name for name, outcome in subject.outcomes.items() if outcome is Outcome.FOUND}
+    probe.covered = route.covered - {parameter.key if parameter else ""}
     return probe
 
 

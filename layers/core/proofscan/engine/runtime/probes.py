@@ -229,6 +229,8 @@ class EndpointProbe(SiteProbe):
         self.endpoint = endpoint
         # The ids of the checks that are confirmed on this subject.
         self.found: set[str] = set()
+        # The keys of the parameters that another row, or a look-alike route, is probed for.
+        self.covered: set[str] = set()
         self._baselines = baselines
         self._memo = Memo()
 

@@ -120,6 +120,7 @@ class LaterProbe(ParameterProbe):
         endpoint = first.endpoint.changed(extra={**first.endpoint.extra, SHOWN_ON: page.url})
         super().__init__(first._run, endpoint, Memo(), first.parameter)
         self.first, self.trace, self._page = first, first.trace, page
+        self.covered = first.covered
 
     async def prove(self, check: Callable[[ParameterProbe], Awaitable[Flaw | None]]) -> Flaw | None:
         """Leaves the genuine value in place, so that the page works again."""

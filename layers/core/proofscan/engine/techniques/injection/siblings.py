@@ -7,6 +7,7 @@ from functools import lru_cache
 from proofscan.engine.messages.answer import Answer
 from proofscan.engine.messages.mutation import Value, mutate
 from proofscan.engine.messages.parameters import Parameter
+from proofscan.engine.runtime.controls import open_to_probes
 from proofscan.engine.runtime.probes import ParameterProbe
 from proofscan.model.ids import digest
 
@@ -21,9 +22,8 @@ def endpoint_key(probe: ParameterProbe) -> str:
 
 
 def siblings_of(probe: ParameterProbe) -> list[Parameter]:
-    """The endpoint's declared parameters that may be probed."""
-    left_alone = {*probe.endpoint.token_fields, *probe.endpoint.fixed}
-    return [each for each in probe.parameters if each.name not in left_alone]
+    """The endpoint's declared parameters that are probed on this route."""
+    return [each for each in open_to_probes(probe.endpoint) if each.key not in probe.covered]
 
 
 async def send_together(
