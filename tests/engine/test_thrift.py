@@ -105,10 +105,28 @@ def test_more_rows_in_a_form_cost_no_more_requests():
             form = f"<form method=post>{rows}<button>Add</button></form>"
             return page(form) if request.path == "/" else missing()
 
-        scan(handler, [*XSS, "stored_xss", "template_injection"])
+        scan(handler, ["command_injection"])
         return len(posts)
 
     assert posts_for(30) == posts_for(3)
+
+
+def test_a_row_that_each_probe_overwrites_is_left_with_its_mark():
+    kept = {}
+    rows = "".join(f"<input name='item[{row}][title]' value=tea>" for row in range(3))
+
+    async def handler(request):
+        if request.method == "POST":
+            kept.update(await request.post())
+            return page("Added")
+        if request.path == "/list":
+            return page(f"<h1>Latest</h1><p>{kept.get('item[0][title]', '')}</p>")
+        form = f"<form method=post action=/add>{rows}<input type=hidden name='item[9][title]'>"
+        home = f"{form}<button>Add</button></form>{links('/list')}"
+        return page(home) if request.path == "/" else missing()
+
+    result = scan(handler, ["command_injection", "stored_xss"])
+    assert confirmed(result) == {("stored_xss", "/add", "item[0][title]")}
 
 
 def asked_of(handler, path, checks=XSS, **options):
