@@ -167,6 +167,21 @@ def test_a_lists_search_is_not_sent_again_under_each_order():
     assert confirmed(result) == {("reflected_xss", "/find", "q")}
 
 
+def test_searches_that_differ_in_a_hidden_word_of_their_own_are_all_sent():
+    reports = ("sales", "users", "orders", "audit")
+
+    async def handler(request):
+        form = "<form action=/find><input type=hidden name=report value={}><input name=q></form>"
+        if request.path == "/find":
+            return echo(request, flawed=False)
+        if request.path[1:] in reports:
+            return page(f"<{request.path[1:]}z>" + form.format(request.path[1:]))
+        return page(links(*(f"/{each}" for each in reports))) if request.path == "/" else missing()
+
+    asked, _ = asked_of(handler, "/find")
+    assert {each.query["report"] for each in asked} >= set(reports)
+
+
 def test_later_mixes_of_a_pages_inputs_get_few_visits():
     async def handler(request):
         mixes = (f"/list?{key}={name}" for key in "uvw" for name in NAMES)
@@ -191,6 +206,17 @@ def test_a_guess_that_gets_a_folders_changing_dashboard_is_no_route():
     result = scan(handler, XSS)
     assert {each.route for each in result.coverage.routes} >= {"/admin/", "/admin/real"}
     assert [each.route for each in result.coverage.routes if "ghost" in each.route] == []
+
+
+def test_a_large_page_that_repeats_its_name_is_not_taken_for_its_folders():
+    words = " ".join(map("".join, product(NAMES, NAMES)))
+
+    async def handler(request):
+        if request.path.startswith("/tag/"):
+            return page(f"{words} <h1>Posts tagged {request.path[5:]}</h1>")
+        return page(links("/tag/python")) if request.path == "/" else missing()
+
+    assert confirmed(scan(handler, XSS)) == {("reflected_xss", "/tag/{name}", "name")}
 
 
 @pytest.mark.parametrize("is_guarded", [True, False])
@@ -218,6 +244,19 @@ def test_a_probe_that_hung_is_not_sent_to_the_pages_other_variants():
 
     scan(handler, ["path_traversal"], response_seconds=1, concurrency=1)
     assert len(hung) == len(set(hung)) > 0
+
+
+def test_a_check_that_is_spared_a_hung_probe_is_not_clean():
+    async def handler(request):
+        value = request.query.get("id")
+        if value == "7-0":
+            await asyncio.sleep(3)
+        if value is None:
+            return page(links("/show?id=7"))
+        return page("Kettle" if value.lstrip("0") == "7" else "Nothing here")
+
+    checks = ["code_injection", "sql_injection"]
+    assert scan(handler, checks, response_seconds=1).clean == set()
 
 
 def test_a_look_up_that_takes_sql_goes_ahead_of_pages_that_only_echo():

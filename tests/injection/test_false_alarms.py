@@ -112,7 +112,10 @@ def test_a_parameter_that_is_read_under_any_longer_name_is_no_nosql_injection():
 
 
 def test_a_record_that_is_named_like_the_kernels_file_is_no_traversal():
+    tops = set()
+
     def by_last_name(value):
+        tops.update(re.findall(r"^(?:\.\./)+(\w+)", value))
         *folders, name = (each for each in value.split("/") if each.strip(".") or each == value)
         is_known = name in ("version", "notes.txt") and len(folders) < 2
         return f"The record called {escape(name)}, in full" if is_known else page("Unknown", 404)
@@ -120,3 +123,4 @@ def test_a_record_that_is_named_like_the_kernels_file_is_no_traversal():
     site = Site()
     site.add("record", by_last_name, "notes.txt")
     site.assert_judged_rightly()
+    assert tops - {"etc"} == {"proc", "sys"}

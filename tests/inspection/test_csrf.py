@@ -92,8 +92,30 @@ def test_a_forgery_carries_no_short_token_either(name, by_link):
         saved.append(given.get("text"))
         return web.Response(status=303, headers={"Location": "/"})
 
-    assert scan_as_member(guarded).findings == []
+    findings = scan_as_member(guarded).findings
     assert saved
+    assert not any(each.confirmed for each in findings)
+    assert findings == [] or name == "k"
+
+
+def test_a_form_that_needs_a_short_id_is_not_taken_for_guarded():
+    saved = []
+
+    async def reviews(request):
+        if request.method == "GET":
+            hidden = "<input type=hidden name=product value=5f3a9c1e>"
+            return page(f"Hello Ann <form method=post>{hidden}<input name=text></form>{saved[-1:]}")
+        given = await request.post()
+        if given.get("product") != "5f3a9c1e":
+            return page("No such product", 404)
+        saved.append(given.get("text"))
+        return web.Response(status=303, headers={"Location": "/"})
+
+    result = scan_as_member(reviews)
+    [finding] = result.findings
+    assert not finding.confirmed
+    assert "It needed product" in finding.proof.summary
+    assert finding.fingerprint not in result.clean
 
 
 def test_a_guarded_link_that_was_aimed_at_no_object_proves_nothing():

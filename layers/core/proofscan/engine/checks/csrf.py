@@ -1,5 +1,6 @@
 """Requests that another site can make in a logged-in visitor's name, and that change something."""
 
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from pydantic import JsonValue
@@ -8,9 +9,14 @@ from proofscan.engine.messages.answer import Answer
 from proofscan.engine.messages.building import SCRIPTED, form_endpoint
 from proofscan.engine.messages.endpoint import Effect, Endpoint, Owner, Source
 from proofscan.engine.messages.mutation import mutate, without
-from proofscan.engine.messages.parameters import Location
+from proofscan.engine.messages.parameters import Location, Parameter
 from proofscan.engine.messages.users import Credentials, User
-from proofscan.engine.parsing.csrf_tokens import csrf_fields, looks_like_token, looks_random
+from proofscan.engine.parsing.csrf_tokens import (
+    csrf_fields,
+    is_csrf_name,
+    looks_like_token,
+    looks_random,
+)
 from proofscan.engine.parsing.field_values import PLAIN_TEXT, fill
 from proofscan.engine.parsing.forms import forms_in
 from proofscan.engine.parsing.shapes import MULTIPART, URLENCODED
@@ -89,18 +95,28 @@ async def _unguarded_password(probe: EndpointProbe) -> Flaw | None:
 async def _by_forging(probe: EndpointProbe) -> Flaw | None:
     if not probe.session_cookies() - _withheld(probe):
         return None
+    if flaw := await _forged_without(probe, _unguessable(probe)):
+        return flaw
+    doubtful = _maybe_secret(probe)
+    if doubtful and (flaw := await _forged_without(probe, _surely_secret(probe))):
+        told = f" It needed {doubtful[0]}, so this holds only if others can know that value."
+        return replace(flaw, summary=flaw.summary + told, confirmed=False)
+    return None
+
+
+async def _forged_without(probe: EndpointProbe, left_out: list[str]) -> Flaw | None:
     genuine = await probe.baseline(follow=True)
     if genuine.status >= 400:
         return None
     marker = probe.marker()
-    forged = await _forge(probe, marker)
+    forged = await _forge(probe, marker, left_out)
     if forged.first.status >= 400:
         return None
     page = await _own_page(probe)
     shown_by = await _page_showing(probe, marker, forged, page)
     # What a stranger can do as well takes no victim.
     news = news_in(genuine, page)
-    stranger = await _forge(probe, probe.marker(), User.ANONYMOUS)
+    stranger = await _forge(probe, probe.marker(), left_out, User.ANONYMOUS)
     if _is_alike(stranger, forged, news):
         return None
     if shown_by:
@@ -110,7 +126,7 @@ async def _by_forging(probe: EndpointProbe) -> Flaw | None:
         # Any other request of the session may have taken the message that tells them apart.
         async with probe.quietly():
             genuine = await probe.fetch(probe.endpoint, follow=True)
-            forged = await _forge(probe, probe.marker())
+            forged = await _forge(probe, probe.marker(), left_out)
             news = news_in(genuine, await _own_page(probe))
     if not _is_alike(forged, genuine, news) or _is_next_step(probe, forged):
         return None
@@ -121,7 +137,7 @@ async def _by_forging(probe: EndpointProbe) -> Flaw | None:
     tells &= not (has_token and probe.endpoint.owner is Owner.NOBODY)
     if _is_a_change(probe.endpoint, genuine, news):
         return Flaw(summary, forged, stranger, confirmed=tells)
-    if news or not has_token:
+    if (news or not has_token) and left_out == _unguessable(probe):
         probe.defer(None)
     return None if news else Flaw(summary, forged, stranger, confirmed=False)
 
@@ -132,7 +148,8 @@ async def runs_code(probe: EndpointProbe, note: JsonValue, pages: list[Endpoint]
     if not (proved := sorted(probe.proved_on_route() & EXECUTION)):
         return None
     forged, stranger = [
-        await _forge(probe, probe.marker(), user) for user in (None, User.ANONYMOUS)
+        await _forge(probe, probe.marker(), _unguessable(probe), user)
+        for user in (None, User.ANONYMOUS)
     ]
     summary = f"{_SENT}was answered like the genuine one. So any site can use its {proved[0]}."
     return Flaw(summary, forged, stranger)
@@ -158,7 +175,9 @@ def _withheld(probe: EndpointProbe) -> set[str]:
     return probe.same_site_cookies(strict_only=probe.endpoint.method == "GET")
 
 
-async def _forge(probe: EndpointProbe, marker: str, user: User | None = None) -> Answer:
+async def _forge(
+    probe: EndpointProbe, marker: str, left_out: list[str], user: User | None = None
+) -> Answer:
     """Sends only what a foreign page can: no token, no header of its own, no unguessable value."""
     cookies = tuple(pair for pair in probe.credentials().cookies if pair[0] not in _withheld(probe))
     site = f"https://{probe.marker()}.invalid"
@@ -169,7 +188,7 @@ async def _forge(probe: EndpointProbe, marker: str, user: User | None = None) ->
         "Sec-Fetch-Site": "cross-site",
     }
     return await probe.fetch(
-        _forgery(probe, marker),
+        without(_marked(probe, marker), left_out).changed(headers=()),
         user=user or Credentials(cookies=cookies),
         follow=True,
         headers=headers,
@@ -177,25 +196,38 @@ async def _forge(probe: EndpointProbe, marker: str, user: User | None = None) ->
     )
 
 
-def _forgery(probe: EndpointProbe, marker: str) -> Endpoint:
+def _marked(probe: EndpointProbe, marker: str) -> Endpoint:
     endpoint = probe.endpoint
-    free = [p for p in probe.parameters if p.name not in endpoint.fixed]
-    fields = [p for p in free if p.location not in (Location.PATH, Location.COOKIE)]
+    fields = [p for p in _fields(probe) if p.name not in endpoint.fixed]
     free_text = next((field for field in fields if PLAIN_TEXT in field.value), None)
     if free_text is not None:
         endpoint = mutate(endpoint, free_text, free_text.value.replace(PLAIN_TEXT, marker, 1))
-    return without(endpoint, _unguessable(probe)).changed(headers=())
+    return endpoint
 
 
 def _unguessable(probe: EndpointProbe) -> list[str]:
-    fields = (p for p in probe.parameters if p.location not in (Location.PATH, Location.COOKIE))
+    return [*_surely_secret(probe), *_maybe_secret(probe)]
+
+
+def _surely_secret(probe: EndpointProbe) -> list[str]:
     random = (
         each.name
-        for each in fields
-        if looks_like_token(each.name, each.value)
+        for each in _fields(probe)
+        if (is_csrf_name(each.name) and each.value)
         or (looks_random(each.value) and each.name not in probe.endpoint.fixed)
     )
     return [*probe.endpoint.token_fields, *random]
+
+
+def _maybe_secret(probe: EndpointProbe) -> list[str]:
+    """A short value with no telling name may be a token, or an id that anyone can know."""
+    sure = _surely_secret(probe)
+    tokens = (each.name for each in _fields(probe) if looks_like_token(each.name, each.value))
+    return [name for name in tokens if name not in sure]
+
+
+def _fields(probe: EndpointProbe) -> list[Parameter]:
+    return [p for p in probe.parameters if p.location not in (Location.PATH, Location.COOKIE)]
 
 
 async def _own_page(probe: EndpointProbe) -> Answer | None:

@@ -214,7 +214,8 @@ async def _by_existence(
     if not usual and _REFUSAL.search(" ".join(sorted(word for word, _ in found.gained))):
         return None
     # A firewall, a search or a look-up of records reacts to the file's name wherever it stands.
-    for elsewhere in (f"proc/{survey.marker}/{path}", f"{survey.marker}/{file}"):
+    # Nothing can be made in either place.
+    for elsewhere in (f"proc/{survey.marker}/{path}", f"sys/{file}"):
         decoy = await answer_to(probe, climb.to(elsewhere))
         if decoy.status != found.no.status or not found.lost & set(traits_of(decoy).items()):
             return None

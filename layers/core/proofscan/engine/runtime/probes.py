@@ -318,11 +318,11 @@ class ParameterProbe(EndpointProbe):
         return await self.memo(f"ask {follow} {value}", lambda: self.send(value, follow=follow))
 
     async def _unless_it_hung(self, send: Callable[[], Awaitable[Answer]], value: Value) -> Answer:
-        """The target may still be working on it, so the page's other variants are spared it."""
+        """The target may still be working on it, so it is not sent to that path again."""
         hung = self._run.state.stores.setdefault("probes that hung", {})
         place = self.endpoint.method, self.endpoint.path, self.parameter.name, self.endpoint.field
         if hung and digest(*place, str(value)) in hung:
-            raise Skip("the same probe got no answer in time before")
+            raise UnansweredError("the same probe got no answer in time before")
         try:
             return await send()
         except UnansweredError as error:

@@ -1,5 +1,6 @@
 """Takes in what a page offers: names its route, judges its effect, and queues or lists it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
@@ -11,7 +12,7 @@ from proofscan.engine.messages.parameters import parameters_of
 from proofscan.engine.messages.route_keys import route_key
 from proofscan.engine.messages.users import User
 from proofscan.engine.objects.subjects import named_in_address
-from proofscan.engine.parsing.csrf_tokens import is_csrf_name
+from proofscan.engine.parsing.csrf_tokens import is_csrf_name, looks_like_token
 from proofscan.engine.parsing.field_values import fill
 from proofscan.engine.parsing.route_templates import (
     MADE_UP_NAME,
@@ -39,6 +40,7 @@ _DEEPEST_PATH = 24
 _PAGES_FOR_A_SWITCH = 6
 _SHARE_FOR_A_SWITCH = 0.6
 _MOST_REMOVAL_PAGES = 3
+_WORD = re.compile(r"[\w-]+")
 _DELETION = f"looks like {Hazard.DELETION}"
 
 
@@ -162,8 +164,15 @@ class Offers:
             for each in form.fields
             if each.kind != "hidden" or (each.name, each.value) not in carried
         }
-        numbers = sorted(f.value for f in form.fields if f.kind == "hidden" and f.value.isdigit())
-        key, counts = digest(form.action, sorted(fields), numbers)[:16], self._frontier.shared_out
+        # A number or a word of the form's own may choose what is searched.
+        choices = sorted(
+            each.value
+            for each in form.fields
+            if each.kind == "hidden" and _WORD.fullmatch(each.value)
+            if each.value.isdigit()
+            or not ((each.name, each.value) in carried or looks_like_token(each.name, each.value))
+        )
+        key, counts = digest(form.action, sorted(fields), choices)[:16], self._frontier.shared_out
         counts[key] = counts.get(key, 0) + 1
         return counts[key] > LIMITS[self._run.request.depth].layouts
 

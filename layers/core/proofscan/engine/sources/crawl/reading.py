@@ -105,9 +105,11 @@ async def _reading_of(run: Run, visit: Visit, sent: Submitted) -> Reading:
     if answer.cut:
         run.state.note(f"The answer from {endpoint.route} was cut: {answer.cut}.")
     found = await _discover(run, visit, answer)
-    if not (visit.form or found.shell) and await is_its_folders_page(run, answer):
+    is_linked = not (visit.guessed or visit.call)
+    may_fall_back = not (visit.form or found.shell or endpoint.writes)
+    if may_fall_back and await is_its_folders_page(run, answer, linked=is_linked):
         # A page that was linked to may be a real one that adds only a few links.
-        links = () if visit.guessed or visit.call else found.links
+        links = found.links if is_linked else ()
         return Reading(endpoint, answer.status, found=Discovered(links=links), is_imaginary=True)
     note_scripts(run, visit, answer, is_shell=found.shell)
     is_page = visit.purpose is Purpose.PAGE

@@ -59,8 +59,8 @@ async def _temper(probe: ParameterProbe, survey: Survey) -> Temper:
 
 
 async def _does_arithmetic(probe: ParameterProbe, number: str) -> bool:
-    """What only takes the leading digits does so before nonsense too."""
-    return await restores(probe, f"{number}-0") and not await restores(probe, f"{number}-qz")
+    """What only takes the leading digits does so before nonsense too. A word alone may be 0."""
+    return await restores(probe, f"{number}-0") and not await restores(probe, f"{number}-0qz")
 
 
 async def restores(probe: ParameterProbe, spelling: str) -> bool:
