@@ -71,18 +71,6 @@ def test_a_validated_or_escaped_value_gets_few_probes(value, respond, most):
     assert len(set(sent) - {value}) <= most
 
 
-def test_a_number_is_still_probed_as_code_where_a_bare_word_counts_as_zero():
-    def lenient(value):
-        try:
-            return f"Row {eval(value, {'qz': 0})}"
-        except Exception:
-            return "Nothing"
-
-    site = Site()
-    site.add("row", lenient, "7", "code_injection")
-    site.assert_judged_rightly()
-
-
 def test_one_flawed_field_is_found_among_many_that_are_echoed_or_refuse_long_values():
     def respond(form):
         if len(form.get("note_xx", "")) > 40:

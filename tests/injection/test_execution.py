@@ -5,6 +5,7 @@ import operator
 import re
 import shlex
 import subprocess
+import time
 from html import escape
 
 import jinja2
@@ -151,3 +152,32 @@ def test_a_value_in_a_templates_source_is_told_from_a_variable():
         return templates.from_string(value.replace("<%", "{%")).render()
 
     site.assert_judged_rightly()
+
+
+def test_a_number_is_still_probed_as_code_where_a_bare_word_counts_as_zero():
+    def lenient(value):
+        try:
+            return f"Row {eval(value, {'qz': 0})}"
+        except Exception:
+            return "Nothing"
+
+    site = Site()
+    site.add("row", lenient, "7", "code_injection")
+    site.assert_judged_rightly()
+
+
+def test_a_wait_is_proved_although_its_first_control_was_held_up():
+    held_up = []
+
+    def log(value):
+        if asked := re.search(r"'.*SELECT SLEEP\(([\d.]+)\)", value):
+            seconds = float(asked[1])
+            is_held = not (seconds or held_up)
+            held_up.extend([value] * is_held)
+            time.sleep(1.2 if is_held else seconds)
+        return "Thanks"
+
+    site = Site()
+    site.add("log", log, "tea")
+    assert confirmed(site.scan(["sql_injection"])) == {("sql_injection", "/log", "q")}
+    assert held_up

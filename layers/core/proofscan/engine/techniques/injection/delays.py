@@ -1,6 +1,6 @@
 """Proof by waiting: the answer must take as long as was asked, for several lengths of time."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from proofscan.engine.messages.answer import Answer
 from proofscan.engine.runtime.check import Flaw, Skip
@@ -16,6 +16,7 @@ _TOLERANCE = 0.15
 _MOST_RUNS = 6
 _MOST_PROOFS = 3
 _PROMPT_SECONDS = 0.5
+_PROMPT_RETRIES = 2
 
 
 def took(answer: Answer) -> float:
@@ -30,10 +31,21 @@ def seems_delayed(survey: Survey, answer: Answer) -> bool:
     return took(answer) >= usual + SCREEN_SECONDS / 2
 
 
-def keeps_waiting(survey: Survey, first: Answer, prompt: Answer, second: Answer) -> bool:
+async def keeps_waiting(
+    survey: Survey,
+    waits: tuple[Answer, Answer],
+    prompt: Answer,
+    ask_promptly: Callable[[], Awaitable[Answer]],
+) -> bool:
     """Of two probes that asked to wait and one between them that did not: is it more than load?"""
-    waits = took(first), took(second)
-    return seems_delayed(survey, second) and max(waits) >= took(prompt) + SCREEN_SECONDS * 0.7
+    if not seems_delayed(survey, waits[1]):
+        return False
+    latest = max(map(took, waits)) - SCREEN_SECONDS * 0.7
+    # Another page's wait may have held the session's lock.
+    for _ in range(_PROMPT_RETRIES):
+        if took(prompt) > latest:
+            prompt = await ask_promptly()
+    return took(prompt) <= latest
 
 
 async def prove_delay(

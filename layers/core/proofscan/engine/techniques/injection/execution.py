@@ -134,8 +134,11 @@ async def _trial(probe: ParameterProbe, recipe: Recipe) -> _Trial:
     prompt = await answer_to(probe, recipe.payload(survey.value, at_once))
     if at_once.result_in(prompt):
         return _Trial(computed=True)
-    waited = delayed and keeps_waiting(
-        survey, answer, prompt.first if only_waits else prompt, await send(payload(survey.value))
+    waited = delayed and await keeps_waiting(
+        survey,
+        (answer, await send(payload(survey.value))),
+        prompt.first if only_waits else prompt,
+        partial(send, recipe.payload(survey.value, at_once)),
     )
     return _Trial(waited=waited, changed_page=changed)
 
