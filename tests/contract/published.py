@@ -19,6 +19,7 @@ from tests.contract.confined import confined_service, logged_in
 from tests.contract.engine_data import write_engine_data
 from tests.contract.furnishing import furnish, running_site
 from tests.contract.names import public_names
+from tests.contract.team_furnishing import furnish_for_a_team
 
 DOCUMENT = Path(__file__).parents[2] / "docs" / "openapi.json"
 RELEASES = Path(__file__).with_name("releases")
@@ -34,6 +35,7 @@ def _write_data_folder(release):
     with tempfile.TemporaryDirectory() as scratch, running_site(SITE_PORT) as site:
         with confined_service(scratch, site.url) as url, logged_in(url) as client:
             contents = furnish(client, site)
+            contents |= furnish_for_a_team(client, site, contents)
         shutil.rmtree(release / "data", ignore_errors=True)
         (release / "data").mkdir()
         shutil.copyfile(Path(scratch, "keys.json"), release / "data" / "keys.json")

@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import time
 
+import pyotp
 import pytest
 
 from tests.contract.confined import confined_service, logged_in
 from tests.contract.furnishing import MEMBER, SCAN, SITE_TOKEN, run_monitor, running_site
 from tests.contract.published import RELEASES, SITE_PORT
+from tests.contract.team_furnishing import COMMENT, GUARDED, HEADERS, OWNERSHIP, TRACKER_TOKEN
 from tests.support.service import api_client, eventually, wait_for_scan
 
 # The service runs in the future, so whatever would expire some day has expired today.
@@ -43,13 +46,23 @@ def admin(url):
         yield client
 
 
+@pytest.fixture
+def team(stored):
+    if "owned_finding_id" not in stored:
+        pytest.skip("this release kept no owners, trackers or one-time codes")
+    return stored
+
+
 def test_the_people_log_in_to_their_organization(url, admin, stored):
     with logged_in(url, MEMBER) as member:
         me = member.get("/auth/me").json()
     assert (me["org_id"], me["role"]) == (stored["org_id"], "member")
     assert admin.get(f"/orgs/{stored['org_id']}").json()["name"] == "Example team"
     audit = admin.get(f"/orgs/{stored['org_id']}/audit?action=finding.").json()["items"]
-    assert [entry["subject"] for entry in audit] == [stored["finding_id"]]
+    subjects = [entry["subject"] for entry in audit]
+    assert [each for each in subjects if each != stored.get("owned_finding_id")] == [
+        stored["finding_id"]
+    ]
 
 
 def test_the_key_exports_the_report(url, stored):
@@ -103,3 +116,37 @@ def test_the_monitor_remembers_its_surface(admin, stored):
     (again,) = admin.get("/asm/assets").json()["items"]
     assert again["first_seen"] == asset["first_seen"] < again["last_seen"]
     assert admin.get("/asm/changes").json()["items"] == []
+
+
+def test_a_finding_keeps_its_owner_and_the_organization_its_rules(admin, team):
+    answer = admin.get(f"/security/findings/{team['owned_finding_id']}")
+    assert OWNERSHIP.items() <= answer.json().items()
+    assert COMMENT in answer.text
+    assert admin.get(f"/orgs/{team['org_id']}/due-days").json() == team["due_days"]
+    assert admin.get(f"/orgs/{team['org_id']}/policy").json() == team["policy"]
+
+
+def test_a_login_still_needs_its_one_time_code(url, team):
+    code = pyotp.TOTP(team["code_secret"]).at(int(time.time()) + TEN_YEARS * 86400)
+    with api_client(url) as client:
+        statuses = [
+            client.post("/auth/login", json=GUARDED | given).status_code
+            for given in ({}, {"code": code}, {"code": team["recovery_code"]})
+        ]
+    assert statuses == [403, 200, 200]
+
+
+def test_a_key_stays_within_its_project(url, team):
+    with api_client(url, headers={"X-Service-Key": team["project_key"]}) as pipeline:
+        assert pipeline.get(f"/reports/{team['scan_id']}").status_code == 404
+
+
+def test_a_trackers_token_and_a_webhooks_headers_are_still_sent(admin, site, team):
+    for name in ("tracker_id", "headed_webhook_id"):
+        admin.post(f"/triggers/webhooks/{team[name]}/test").raise_for_status()
+
+    def sent():
+        assert f"Bearer {TRACKER_TOKEN}" in site.authorizations
+        return any(HEADERS.items() <= call.headers.items() for call in site.receiver.calls)
+
+    eventually(sent)

@@ -1,3 +1,3 @@
 """A security scanner and scanning service that proves what it finds."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
