@@ -3,6 +3,7 @@
 import itertools
 import re
 import secrets
+from html import escape
 
 import pytest
 from aiohttp import web
@@ -331,3 +332,11 @@ def test_a_look_up_whose_record_appears_during_the_scan_is_no_wall():
 
     result = scan(handler, SQL)
     assert (result.incomplete_reason, route(result, "/find").status) == (None, "tested")
+
+
+def test_an_echo_right_behind_a_link_with_a_query_shows_that_the_page_reads_it():
+    async def any_path(request):
+        return page(f'<a href="/?q=tea">Tea</a><p>{escape(request.query.get("q", ""))}</p>')
+
+    routes = scan(any_path, ["reflected_xss"], depth="quick").coverage.routes
+    assert [each.status for route in routes for each in route.parameters] == ["tested"]

@@ -131,7 +131,8 @@ def echoes(answer: Answer) -> bool:
     if "qz" not in shown:
         return False
     request = answer.first.request
-    whole = re.escape(urlsplit(request.url).path.lower().rpartition("/")[2]) + r"(?:\?|%3f)\S+"
+    name = re.escape(urlsplit(request.url).path.lower().rpartition("/")[2])
+    whole = name + r'(?:\?|%3f)[^\s"<>]+'
     sent = markers_in(_sent_text(answer.first) + str(request.headers))
     return bool(sent & markers_in(re.sub(whole, "", shown)))
 
