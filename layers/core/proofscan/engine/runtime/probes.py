@@ -24,7 +24,7 @@ from proofscan.engine.runtime.refusals import looks_refused
 from proofscan.engine.runtime.run import Run
 from proofscan.engine.transport.agent import Options
 from proofscan.engine.transport.cookies import looks_like_session
-from proofscan.engine.transport.sharing import Memo, side_by_side
+from proofscan.engine.transport.sharing import Memo
 from proofscan.engine.transport.wire import UNAVAILABLE
 from proofscan.model.ids import digest
 from proofscan.model.urls import origin_text
@@ -100,7 +100,7 @@ class SiteProbe:
         self, items: Iterable[T], work: Callable[[T], Awaitable[R]], most: int | None = None
     ) -> list[R]:
         """For requests that do not depend on each other."""
-        return await side_by_side(items, work, min(self._run.width, most or self._run.width))
+        return await self._run.each(items, work, most)
 
     def in_scope(self, url: str) -> bool:
         return self._run.scope.refusal(url) is None

@@ -29,6 +29,7 @@ from proofscan.model.request import ScanRequest
 from proofscan.model.vocabulary import BrowserUse, Phase
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 # The tool whose progress is the routes tested, out of those found.
 ROUTES = "probes"
@@ -136,7 +137,13 @@ class Run:
     ) -> None:
         """Starts nothing more once the slice should end."""
         due = takewhile(lambda _: not self.should_rest(), items)
-        await side_by_side(due, work, min(self.width, most or self.width))
+        await self.each(due, work, most)
+
+    async def each(
+        self, items: Iterable[T], work: Callable[[T], Awaitable[R]], most: int | None = None
+    ) -> list[R]:
+        """Does them all, no more at once than the scan allows."""
+        return await side_by_side(items, work, min(self.width, most or self.width))
 
     async def load(
         self,
